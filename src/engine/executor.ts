@@ -1,0 +1,61 @@
+import type { JobSpec, Variables } from "../model/job-spec.ts";
+import type { Exit } from "../model/outcome.ts";
+
+export interface AttemptRef {
+  /** A UUID, or `UUID:INDEX` for an array's child. */
+  readonly jobId: string;
+  /** From 1. */
+  readonly attempt: number;
+}
+
+export interface Launch extends AttemptRef {
+  readonly name: string;
+  readonly queue: string;
+  readonly share: string;
+  readonly nodeGroup: string;
+  readonly node: string;
+  readonly arrayIndex?: number;
+  readonly spec: JobSpec;
+  /** The submitter's environment, which only a host process gets. The container's `env` overrides it. */
+  readonly environment: Variables;
+  /** What Fairlead tells the job about itself. These override every other variable. */
+  readonly variables: Variables;
+  /** To enforce. An absent one is no limit. */
+  readonly limits: { readonly cpuMillis?: number; readonly memoryBytes?: number };
+}
+
+/** Reports may be repeated or late; the engine ignores those that are not about a current attempt. */
+export type Report =
+  | (AttemptRef & { readonly kind: "started"; readonly atMs: number })
+  | (AttemptRef & {
+      readonly kind: "ended";
+      readonly atMs: number;
+      readonly startedAtMs?: number;
+      readonly exit: Exit;
+    });
+
+export interface LiveAttempt extends AttemptRef {
+  /** Whether the store knows that it started. One that did must never be started again. */
+  readonly started: boolean;
+}
+
+/** Runs attempts on the nodes of one pool. The engine calls it only after the matching change is committed. */
+export interface Executor {
+  /**
+   * Called once, before anything else, with the attempts that the store holds as live. Reports what became of each
+   * while no server ran, and watches those that still run. One that surely never started gets no report, and the
+   * engine starts it. Whatever is kept about other attempts is discarded.
+   */
+  open(live: readonly LiveAttempt[], report: (report: Report) => void): Promise<void>;
+  /** Runs the attempt at most once, however often it is asked and across restarts. Failure comes as a report. */
+  start(launch: Launch): void;
+  /**
+   * Sends every process of the attempt SIGTERM, then SIGKILL after the grace period. Safe to repeat.
+   * An `ended` report always follows, even for an attempt that never started and now never will.
+   */
+  stop(attempt: AttemptRef, graceMs: number): void;
+  /** The attempt's end is committed: all but its log can be discarded. */
+  release(attempt: AttemptRef): void;
+  /** Lets go of the running attempts, which carry on without the server. */
+  close(): Promise<void>;
+}

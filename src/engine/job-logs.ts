@@ -1,0 +1,18 @@
+import type { AttemptRef } from "./executor.ts";
+
+/** The bytes of a log from `offset` on were written at or shortly after `atMs`. */
+export interface LogMark {
+  readonly offset: number;
+  readonly atMs: number;
+}
+
+/** Each attempt's standard output and error, as one stream of bytes that only grows. */
+export interface JobLogs {
+  /** Up to `maxBytes` from `offset`. Empty at the end, and for an attempt that has written nothing. */
+  read(attempt: AttemptRef, offset: number, maxBytes: number): Promise<Buffer>;
+  size(attempt: AttemptRef): Promise<number>;
+  /** In ascending order. */
+  marks(attempt: AttemptRef): Promise<LogMark[]>;
+  /** Deletes the logs of every attempt of these jobs, and of their children if they are arrays. Safe to repeat. */
+  remove(jobIds: readonly string[]): Promise<void>;
+}

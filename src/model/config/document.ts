@@ -1,0 +1,30 @@
+import { z } from "zod";
+import { type FieldPath, Refusal } from "../refusal.ts";
+import { oneOf } from "../schema.ts";
+import { validate } from "../validate.ts";
+import { type DefinitionRevision, type JobDefinition, jobDefinitionSchema } from "./job-definition.ts";
+import { type JobQueue, jobQueueSchema } from "./job-queue.ts";
+import { CONFIG_KINDS } from "./kinds.ts";
+import { type NodeGroup, nodeGroupSchema } from "./node-group.ts";
+import { type SchedulingPolicy, schedulingPolicySchema } from "./scheduling-policy.ts";
+
+/** What `apply` takes. */
+export type ConfigDocument = SchedulingPolicy | JobQueue | NodeGroup | JobDefinition;
+/** What the store keeps and `get` shows. */
+export type StoredDocument = SchedulingPolicy | JobQueue | NodeGroup | DefinitionRevision;
+
+export const DOCUMENT_SCHEMAS = {
+  SchedulingPolicy: schedulingPolicySchema,
+  JobQueue: jobQueueSchema,
+  NodeGroup: nodeGroupSchema,
+  JobDefinition: jobDefinitionSchema,
+} as const;
+
+const header = z.looseObject({ kind: oneOf(CONFIG_KINDS) });
+
+export function readDocument(value: unknown, base: FieldPath = []): ConfigDocument {
+  if (typeof value === "object" && value !== null && "kind" in value && value.kind === "Job") {
+    throw Refusal.invalid([...base, "kind"], "a Job is submitted, not applied; use `fairlead submit -f FILE`");
+  }
+  return validate(DOCUMENT_SCHEMAS[validate(header, value, base).kind], value, base);
+}

@@ -1,0 +1,28 @@
+import { z } from "zod";
+import { jobSettingsSchema } from "../job-request.ts";
+import { fields } from "../schema.ts";
+import { apiVersion, metadata } from "./metadata.ts";
+
+export const jobDefinitionSchema = fields({
+  apiVersion,
+  kind: z.literal("JobDefinition"),
+  metadata,
+  spec: jobSettingsSchema,
+  status: z.unknown().optional().describe("Written by the server, and ignored when applied"),
+});
+
+export type JobDefinition = z.output<typeof jobDefinitionSchema>;
+
+export interface RevisionStatus {
+  readonly revision: number;
+  /** The share whose keys may see and revise it. Absent: admins revise it and everyone may use it. */
+  readonly owner?: string;
+  /** The Unix account of the member who wrote this revision. An admin who submits it runs it as that account. */
+  readonly author?: { readonly key: string; readonly account?: string };
+  readonly deregisteredAtMs?: number;
+}
+
+/** One revision, whose spec never changes. */
+export interface DefinitionRevision extends JobDefinition {
+  readonly status: RevisionStatus;
+}

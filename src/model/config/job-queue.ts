@@ -1,0 +1,43 @@
+import { z } from "zod";
+import { parseDurationMs } from "../duration.ts";
+import { deviceAmount, duration, fields, resourceName } from "../schema.ts";
+import { apiVersion, metadata, state } from "./metadata.ts";
+
+export const DEFAULT_QUEUE = "default";
+const MOST_NODE_GROUPS = 16;
+
+const spec = fields({
+  state: state.optional().describe("A disabled queue refuses new jobs and finishes those that it has"),
+  priority: z
+    .int()
+    .min(0)
+    .max(2 ** 31 - 1)
+    .optional()
+    .describe("Higher is served first; 1 by default"),
+  schedulingPolicy: resourceName.optional().describe("Absent: first in, first out"),
+  nodeGroups: z
+    .array(resourceName)
+    .min(1)
+    .max(MOST_NODE_GROUPS)
+    .refine((names) => new Set(names).size === names.length, "names a node group twice")
+    .describe("Tried in this order"),
+  shareLimits: fields({
+    cpus: deviceAmount.optional(),
+    gpus: deviceAmount.optional(),
+    jobs: z.int().min(0).optional(),
+  })
+    .optional()
+    .describe("The most that each share may have running in this queue"),
+  defaultTimeout: duration.optional(),
+  maxTimeout: duration.optional(),
+}).refine(
+  ({ defaultTimeout, maxTimeout }) =>
+    defaultTimeout === undefined ||
+    maxTimeout === undefined ||
+    parseDurationMs(defaultTimeout) <= parseDurationMs(maxTimeout),
+  { path: ["defaultTimeout"], error: "is longer than maxTimeout", when: ({ issues }) => issues.length === 0 },
+);
+
+export const jobQueueSchema = fields({ apiVersion, kind: z.literal("JobQueue"), metadata, spec });
+
+export type JobQueue = z.output<typeof jobQueueSchema>;

@@ -1,0 +1,14 @@
+import type { z } from "zod";
+import { annotations, fields, labels, oneOf, resourceName } from "../schema.ts";
+
+export const apiVersion = oneOf(["fairlead/v1"]);
+
+export const metadata = fields({
+  name: resourceName,
+  labels: labels.optional(),
+  annotations: annotations.optional(),
+});
+
+export const state = oneOf(["ENABLED", "DISABLED"]);
+
+export type Metadata = z.output<typeof metadata>;

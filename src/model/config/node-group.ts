@@ -1,0 +1,26 @@
+import { z } from "zod";
+import { cpuAmount, fields, memoryAmount, oneOf } from "../schema.ts";
+import { apiVersion, metadata, state } from "./metadata.ts";
+
+/** Pod fields that reach beyond the job's own account. */
+export const GUARDED_FIELDS = ["capabilities", "hostNetwork", "hostPath", "privileged"] as const;
+export type GuardedField = (typeof GUARDED_FIELDS)[number];
+
+export const nodeGroupSchema = fields({
+  apiVersion,
+  kind: z.literal("NodeGroup"),
+  metadata,
+  spec: fields({
+    state: state.optional().describe("A disabled group starts nothing; its running jobs carry on"),
+    maxVcpus: z.number().min(0).max(1_000_000).optional(),
+    allowMembers: z.array(oneOf(GUARDED_FIELDS)).optional().describe("Admin-only Pod fields that members may set"),
+    local: fields({
+      defaultCpus: cpuAmount.optional().describe("Booked for a job that states none; 1 by default"),
+      defaultMemory: memoryAmount.optional().describe("Booked and enforced for a job that states none"),
+    })
+      .optional()
+      .describe("Runs jobs on the server's own machine, which is the default"),
+  }).default({}),
+});
+
+export type NodeGroup = z.output<typeof nodeGroupSchema>;

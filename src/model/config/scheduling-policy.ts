@@ -1,0 +1,44 @@
+import { z } from "zod";
+import { patternsOverlap } from "../prefix-pattern.ts";
+import { quote } from "../refusal.ts";
+import { fields, oneOf, sharePattern } from "../schema.ts";
+import { apiVersion, metadata } from "./metadata.ts";
+
+export const LONGEST_DECAY_SECONDS = 604_800;
+const MOST_SHARE_ENTRIES = 500;
+
+const shareEntry = fields({
+  shareIdentifier: sharePattern,
+  weightFactor: z
+    .number()
+    .refine((weight) => weight === 0 || (weight >= 0.0001 && weight <= 999.9999), "must be from 0.0001 to 999.9999")
+    .optional()
+    .describe("Lower gets more. 0 acts as 1, the default"),
+});
+
+const shareDistribution = z
+  .array(shareEntry)
+  .max(MOST_SHARE_ENTRIES)
+  .superRefine((entries, context) => {
+    if (entries.length > MOST_SHARE_ENTRIES) return;
+    for (const [at, { shareIdentifier }] of entries.entries()) {
+      const earlier = entries.slice(0, at).find((other) => patternsOverlap(other.shareIdentifier, shareIdentifier));
+      if (earlier === undefined) continue;
+      const message = `${quote(shareIdentifier)} overlaps ${quote(earlier.shareIdentifier)}; a share has one entry`;
+      context.addIssue({ code: "custom", path: [at, "shareIdentifier"], message });
+    }
+  });
+
+export const schedulingPolicySchema = fields({
+  apiVersion,
+  kind: z.literal("SchedulingPolicy"),
+  metadata,
+  spec: fields({
+    shareDecaySeconds: z.int().min(0).max(LONGEST_DECAY_SECONDS).optional().describe("Under 600 acts as 600"),
+    computeReservation: z.int().min(0).max(99).optional(),
+    shareDistribution: shareDistribution.optional(),
+    chargeBy: oneOf(["vcpu", "dominant"]).optional(),
+  }).default({}),
+});
+
+export type SchedulingPolicy = z.output<typeof schedulingPolicySchema>;

@@ -1,0 +1,46 @@
+import type { RetryRule, Ulimit } from "./job-request.ts";
+import type { Container, PodTemplate } from "./pod-schema.ts";
+
+/** The image that means a plain process. */
+export const HOST_IMAGE = "host";
+export const DEFAULT_GRACE_SECONDS = 30;
+
+export type Variables = Readonly<Record<string, string>>;
+
+export interface JobContainer extends Container {
+  readonly image: string;
+}
+
+/** A Pod with exactly one container, and every shorthand setting written into it. */
+export interface JobPod {
+  readonly metadata?: PodTemplate["metadata"];
+  readonly spec: Omit<NonNullable<PodTemplate["spec"]>, "containers"> & { readonly containers: [JobContainer] };
+}
+
+/** What to run, after admission. Identical specs are stored once. */
+export interface JobSpec {
+  readonly template: JobPod;
+  /** The Unix account that a member's job is confined to. */
+  readonly account?: string;
+  /** `USER[:GROUP]`, by name or number. Never set beside `account`. */
+  readonly user?: string;
+  readonly ulimits?: readonly Ulimit[];
+  readonly retries?: number;
+  readonly retryRules?: readonly RetryRule[];
+  readonly timeoutMs?: number;
+  readonly output?: string;
+  readonly definition?: { readonly name: string; readonly revision: number };
+  readonly parameters?: Variables;
+  /** The hash of the submitter's environment, which is stored apart because many specs share one. */
+  readonly environmentHash?: string;
+}
+
+export function containerOf(spec: JobSpec): JobContainer {
+  return spec.template.spec.containers[0];
+}
+
+/** The program and its arguments; for an image with no `command`, the arguments of its entry point. */
+export function commandLineOf(spec: JobSpec): string[] {
+  const { command = [], args = [] } = containerOf(spec);
+  return [...command, ...args];
+}

@@ -1,0 +1,34 @@
+/** How an attempt's process ended, as its executor saw it. */
+export type Exit =
+  /** After a signal, `exitCode` is 128 plus its number and `signal` is its name, such as `SIGKILL`. */
+  | { readonly kind: "exited"; readonly exitCode: number; readonly signal?: string }
+  | { readonly kind: "outOfMemory"; readonly limitBytes?: number }
+  /** The command never ran. `exitCode` is what a shell would give: 127 if not found, 126 if not runnable. */
+  | { readonly kind: "notStarted"; readonly message: string; readonly exitCode?: number; readonly imagePull?: true }
+  /** Nobody knows how it ended: its machine restarted, or whatever watched it was killed. */
+  | { readonly kind: "lost"; readonly message: string };
+
+/** Why Fairlead itself ends a job. */
+export type Stop =
+  | { readonly kind: "cancelled" | "terminated"; readonly reason: string; readonly by: string }
+  | { readonly kind: "timedOut"; readonly limitMs: number };
+
+/** Why a job is finished. */
+export type Ending =
+  | Exit
+  | Stop
+  | { readonly kind: "dependencyFailed"; readonly jobId: string }
+  | { readonly kind: "childrenEnded"; readonly failed: number; readonly size: number };
+
+export const OUT_OF_MEMORY_EXIT_CODE = 137;
+
+export function exitCodeOf(exit: Exit): number | undefined {
+  if (exit.kind === "lost") return undefined;
+  return exit.kind === "outOfMemory" ? OUT_OF_MEMORY_EXIT_CODE : exit.exitCode;
+}
+
+export function isSuccess(ending: Ending): boolean {
+  return (
+    (ending.kind === "exited" && ending.exitCode === 0) || (ending.kind === "childrenEnded" && ending.failed === 0)
+  );
+}

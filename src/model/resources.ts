@@ -1,0 +1,38 @@
+/** Whole numbers, so that booking and releasing never drift. */
+export interface Resources {
+  readonly cpuMillis: number;
+  readonly memoryBytes: number;
+  readonly gpuMillis: number;
+}
+
+export type ResourceName = keyof Resources;
+export type ResourceTally = { -readonly [Name in ResourceName]: number };
+
+export const RESOURCE_NAMES: readonly ResourceName[] = ["cpuMillis", "memoryBytes", "gpuMillis"];
+
+export function noResources(): ResourceTally {
+  return { cpuMillis: 0, memoryBytes: 0, gpuMillis: 0 };
+}
+
+export function addTo(tally: ResourceTally, amount: Resources, times = 1): void {
+  tally.cpuMillis += amount.cpuMillis * times;
+  tally.memoryBytes += amount.memoryBytes * times;
+  tally.gpuMillis += amount.gpuMillis * times;
+}
+
+/** The first resource of which `request` asks more than there is. Asking for none always fits. */
+export function shortOf(request: Resources, room: Resources): ResourceName | undefined {
+  if (request.cpuMillis > 0 && request.cpuMillis > room.cpuMillis) return "cpuMillis";
+  if (request.memoryBytes > 0 && request.memoryBytes > room.memoryBytes) return "memoryBytes";
+  if (request.gpuMillis > 0 && request.gpuMillis > room.gpuMillis) return "gpuMillis";
+  return undefined;
+}
+
+/** The largest fraction of `whole` that `part` takes in any one resource. */
+export function dominantFraction(part: Resources, whole: Resources): number {
+  let largest = 0;
+  for (const name of RESOURCE_NAMES) {
+    if (whole[name] > 0) largest = Math.max(largest, part[name] / whole[name]);
+  }
+  return largest;
+}

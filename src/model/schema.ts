@@ -1,0 +1,97 @@
+import { z } from "zod";
+import { parseDurationMs } from "./duration.ts";
+import { parseBytes, parseMemory, parseMillis } from "./quantity.ts";
+import { quote, Refusal } from "./refusal.ts";
+import { suggest } from "./spelling.ts";
+
+/** Linux passes no longer argument or variable to a process. */
+const LONGEST_TEXT_BYTES = 128 * 1024 - 1;
+const RESERVED_LABEL_PREFIX = "fairlead/";
+const MOST_LABELS = 64;
+
+/** An object that refuses unknown fields. Its error carries the known ones, for `validate` to suggest from. */
+export function fields<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+  const known = Object.keys(shape).join(" ");
+  return z.strictObject(shape, { error: (issue) => (issue.code === "unrecognized_keys" ? known : undefined) });
+}
+
+/** A map from users' keys. Zod would drop `__proto__` in silence, so it is refused first. */
+export function dictionary<Value extends z.ZodType>(
+  key: z.ZodString,
+  value: Value,
+  most: number,
+): z.ZodType<Record<string, z.output<Value>>, Record<string, z.input<Value>>> {
+  const entries = z.record(key, value).refine((map) => Object.keys(map).length <= most, `has over ${most} entries`);
+  return z.preprocess((input: Record<string, z.input<Value>>, context) => {
+    if (typeof input === "object" && input !== null && Object.hasOwn(input, "__proto__")) {
+      context.addIssue({ code: "custom", message: "cannot be used as a name", path: ["__proto__"] });
+    }
+    return input;
+  }, entries);
+}
+
+/** A text or number, kept as written, that `parse` accepts. */
+export function parsedBy(parse: (value: string | number) => unknown): z.ZodType<string | number, string | number> {
+  return z.union([z.string(), z.number()], "must be a number or a text").superRefine((value, context) => {
+    try {
+      parse(value);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      context.addIssue({ code: "custom", message: error.message });
+    }
+  });
+}
+
+export function oneOf<const Choices extends readonly [string, ...string[]]>(
+  choices: Choices,
+): z.ZodEnum<z.core.util.ToEnum<Choices[number]>> {
+  return z.enum(choices, {
+    error: ({ input }) =>
+      typeof input === "string"
+        ? `${quote(input)} is not valid${suggest(input, choices)}`
+        : `must be ${choices.join(" or ")}`,
+  });
+}
+
+/** Text that can reach a process unchanged. */
+export const processText = z
+  .string()
+  .refine((text) => !/[\0\p{Surrogate}]/u.test(text), "holds a NUL or a broken Unicode character")
+  .refine((text) => Buffer.byteLength(text) <= LONGEST_TEXT_BYTES, "is longer than 128 KiB");
+
+export const absolutePath = processText.max(4096).startsWith("/", "must be an absolute path");
+
+export const resourceName = z
+  .string()
+  .regex(/^[A-Za-z0-9][\w-]{0,127}$/, "must be 1 to 128 letters, digits, - or _, and start with a letter or digit");
+
+export const jobName = z
+  .string()
+  .regex(/^[^\p{Cc}\p{Surrogate}]{1,128}$/u, "must be 1 to 128 characters, none of them a control character");
+
+export const shareName = z.string().regex(/^[\w.@-]{1,255}$/, "must be 1 to 255 letters, digits, -, _, . or @");
+
+export const sharePattern = z
+  .string()
+  .regex(/^(?:[\w.@-]{1,255}|[\w.@-]{0,254}\*)$/, "must be 1 to 255 letters, digits, -, _, . or @; * may end a prefix");
+
+export const variableName = processText.regex(/^[^=]+$/, "a variable's name cannot be empty or hold =");
+
+export const labelKey = z.string().regex(/^[^\p{Cc}\p{Surrogate}]{1,317}$/u, "must be 1 to 317 printable characters");
+
+const ownLabelKey = labelKey.refine(
+  (key) => !key.startsWith(RESERVED_LABEL_PREFIX),
+  `names under ${RESERVED_LABEL_PREFIX} are reserved`,
+);
+
+export const labels = dictionary(ownLabelKey, processText.max(256), MOST_LABELS);
+export const annotations = dictionary(ownLabelKey, processText, MOST_LABELS);
+export const nodeSelector = dictionary(labelKey, processText.max(256), MOST_LABELS);
+
+export const cpuAmount = parsedBy((value) => {
+  if (parseMillis(value) === 0) throw Refusal.invalid([], "must be more than zero");
+});
+export const deviceAmount = parsedBy(parseMillis);
+export const memoryAmount = parsedBy(parseMemory);
+export const byteAmount = parsedBy(parseBytes);
+export const duration = parsedBy(parseDurationMs);

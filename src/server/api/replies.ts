@@ -1,0 +1,169 @@
+import { z } from "zod";
+import { CONFIG_KINDS } from "../../model/config/kinds.ts";
+import { JOB_STATUSES } from "../../model/job-status.ts";
+import { REFUSAL_CODES } from "../../model/refusal.ts";
+
+const status = z.enum(JOB_STATUSES);
+const time = z.number().describe("Milliseconds since 1970");
+const textMap = z.record(z.string(), z.string());
+const amounts = z.object({ cpus: z.number(), memoryBytes: z.number(), gpus: z.number() });
+
+export const errorReply = z.object({
+  error: z.object({
+    code: z.enum([...REFUSAL_CODES, "internal"]),
+    message: z.string(),
+    problems: z.array(z.object({ path: z.array(z.union([z.string(), z.number()])), message: z.string() })),
+  }),
+});
+
+export const submittedReply = z.object({
+  id: z.string(),
+  duplicate: z.boolean().describe("The idempotency key had been used, and this is the job that it made"),
+  warnings: z.array(z.string()),
+});
+
+export const forecastReply = z.object({
+  name: z.string(),
+  queue: z.string(),
+  share: z.string(),
+  priority: z.number(),
+  template: z.unknown().describe("The Pod that would run"),
+  fits: z.boolean().describe("Whether the queue could ever start it, as it is configured now"),
+  warnings: z.array(z.string()),
+});
+
+export const jobSummary = z.object({
+  id: z.string(),
+  name: z.string(),
+  queue: z.string(),
+  share: z.string(),
+  status,
+  statusReason: z.string().nullable(),
+  exitCode: z.number().nullable(),
+  attempts: z.number(),
+  node: z.string().nullable(),
+  createdAt: time,
+  startedAt: time.nullable(),
+  stoppedAt: time.nullable(),
+  array: z
+    .object({ size: z.number(), indices: z.string(), statusSummary: z.record(status, z.number()) })
+    .nullable()
+    .describe("Set on an array's parent"),
+  arrayIndex: z.number().nullable().describe("Set on an array's child"),
+});
+
+export const jobList = z.object({
+  jobs: z.array(jobSummary),
+  next: z.string().nullable().describe("Pass as `page` for more"),
+});
+
+export const jobDetail = jobSummary.extend({
+  priority: z.number(),
+  submittedBy: z.string().describe("The name of the key"),
+  user: z.string().nullable(),
+  labels: textMap,
+  image: z.string(),
+  command: z.array(z.string()),
+  cpus: z.number().nullable(),
+  memoryBytes: z.number().nullable(),
+  gpus: z.number(),
+  timeoutSeconds: z.number().nullable(),
+  retries: z.number(),
+  output: z.string().nullable(),
+  definition: z.string().nullable(),
+  parameters: textMap,
+  after: z.array(z.object({ job: z.string().optional(), type: z.enum(["N_TO_N", "SEQUENTIAL"]).optional() })),
+  template: z.unknown().describe("The Pod that runs"),
+  history: z.array(
+    z.object({
+      attempt: z.number(),
+      node: z.string(),
+      nodeGroup: z.string(),
+      startedAt: time.nullable(),
+      stoppedAt: time.nullable(),
+      exitCode: z.number().nullable(),
+      reason: z.string().nullable(),
+    }),
+  ),
+});
+
+export const whyReply = z.object({
+  id: z.string(),
+  status,
+  reason: z.string().describe("A stable word, such as dependency, share, room, running or finished"),
+  message: z.string(),
+});
+
+export const shareRow = z.object({
+  queue: z.string(),
+  share: z.string(),
+  active: z.boolean().describe("Whether it has an unfinished job"),
+  weightFactor: z.number().nullable().describe("Null in a first-in-first-out queue"),
+  entitlement: z.number().nullable().describe("Its fraction of the queue while all active shares want more"),
+  entitledCpus: z.number().nullable(),
+  usage: z.number().describe("Decayed vCPU-seconds"),
+  usageFraction: z.number().describe("Its fraction of the queue's usage"),
+  running: amounts.extend({ jobs: z.number() }),
+  waiting: amounts.extend({ jobs: z.number() }).describe("Runnable jobs"),
+  pendingJobs: z.number().describe("Jobs behind a dependency or an array's limit"),
+  warning: z.string().nullable(),
+});
+
+export const shareList = z.object({ shares: z.array(shareRow) });
+
+export const nodeRow = z.object({
+  name: z.string(),
+  nodeGroups: z.array(z.string()),
+  capacity: amounts,
+  booked: amounts,
+  runningJobs: z.number(),
+  heldFor: z.array(z.string()).describe("Blocked jobs for which freed room is held"),
+  labels: textMap,
+  limits: z.string().describe("How limits are enforced"),
+  containerRuntime: z.string().nullable(),
+});
+
+export const nodeList = z.object({ nodes: z.array(nodeRow) });
+
+export const changeList = z.object({
+  changes: z.array(
+    z.object({
+      kind: z.enum(CONFIG_KINDS),
+      name: z.string(),
+      action: z.enum(["created", "updated", "unchanged", "deleted"]),
+      revision: z.number().optional(),
+    }),
+  ),
+  warnings: z.array(z.string()),
+});
+
+export const documentList = z.object({ documents: z.array(z.unknown()) });
+
+export const keyRow = z.object({
+  name: z.string(),
+  accessKeyId: z.string(),
+  admin: z.boolean(),
+  shares: z.array(z.string()),
+  user: z.string().nullable(),
+  createdAt: time,
+});
+
+export const keyList = z.object({ keys: z.array(keyRow) });
+export const newKey = keyRow.extend({ secretAccessKey: z.string(), warnings: z.array(z.string()) });
+
+export type ErrorReply = z.output<typeof errorReply>;
+export type SubmittedReply = z.output<typeof submittedReply>;
+export type ForecastReply = z.output<typeof forecastReply>;
+export type JobSummary = z.output<typeof jobSummary>;
+export type JobList = z.output<typeof jobList>;
+export type JobDetail = z.output<typeof jobDetail>;
+export type WhyReply = z.output<typeof whyReply>;
+export type ShareRow = z.output<typeof shareRow>;
+export type ShareList = z.output<typeof shareList>;
+export type NodeRow = z.output<typeof nodeRow>;
+export type NodeList = z.output<typeof nodeList>;
+export type ChangeList = z.output<typeof changeList>;
+export type DocumentList = z.output<typeof documentList>;
+export type KeyRow = z.output<typeof keyRow>;
+export type KeyList = z.output<typeof keyList>;
+export type NewKey = z.output<typeof newKey>;

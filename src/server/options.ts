@@ -1,0 +1,35 @@
+export const DEFAULT_PORT = 7460;
+
+export interface ServerOptions {
+  readonly dataDirectory: string;
+  readonly host: string;
+  /** 0 picks a free one. */
+  readonly port: number;
+  /** What the local node offers, in place of what the machine has. */
+  readonly cpuMillis?: number;
+  readonly memoryBytes?: number;
+  readonly gpuMillis?: number;
+  /** Run every job as a plain process, whatever image it names. */
+  readonly ignoreImages: boolean;
+  /** How long finished jobs and their logs are kept. */
+  readonly retentionMs: number;
+  /** The cap on each attempt's log. */
+  readonly maxLogBytes: number;
+  readonly tls?: { readonly certFile: string; readonly keyFile: string };
+  readonly logLevel: "error" | "warn" | "info" | "debug";
+}
+
+/** What `DIR/admin.json` holds. */
+export interface Credentials {
+  readonly endpoint: string;
+  readonly accessKeyId: string;
+  readonly secretAccessKey: string;
+  /** A PEM file with the certificate to trust, when the server uses TLS. */
+  readonly caFile?: string;
+}
+
+export interface RunningServer {
+  readonly admin: Credentials;
+  /** Finishes the requests in hand and lets go of the data directory. Running jobs carry on. */
+  close(): Promise<void>;
+}
