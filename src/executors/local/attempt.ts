@@ -1,0 +1,188 @@
+import type { AttemptRef, Launch, Report } from "../../engine/executor.ts";
+import { attemptName } from "./attempt-name.ts";
+import { removeContainer } from "./container-runtime.ts";
+import type { Assignment, KeeperPool } from "./keeper-pool.ts";
+import { needsContainer, prepareLaunch, type Site } from "./prepare-launch.ts";
+import { type AttemptRecord, formatEndedRecord, parseLine } from "./record.ts";
+import { isAlive, killStrays } from "./strays.ts";
+import { errorMessage, isDiskFull } from "./system-error.ts";
+
+const WATCH_INTERVAL_MS = 100;
+const RETRY_MS = 500;
+const MOST_KEEPER_DEATHS = 10;
+const STOPPED_EARLY = "it was stopped before it started";
+
+export interface Surroundings extends Site {
+  readonly pool: KeeperPool;
+  readonly report: (report: Report) => void;
+  readonly warn: (message: string) => void;
+}
+
+type Phase =
+  /** Nobody has claimed it, and no keeper has been asked to. */
+  | { readonly kind: "unclaimed" }
+  | { readonly kind: "assigned"; readonly assignment: Assignment }
+  /** An earlier server's keeper has it, and speaks only through the record. */
+  | { readonly kind: "adopted" }
+  | { readonly kind: "cleaningUp" }
+  | { readonly kind: "ended"; readonly report: Report }
+  | { readonly kind: "abandoned" };
+
+/** The server's side of one attempt. */
+export class Attempt {
+  readonly #ref: AttemptRef;
+  readonly #name: string;
+  readonly #around: Surroundings;
+  #phase: Phase = { kind: "unclaimed" };
+  #startedAtMs: number | undefined;
+  #graceMs: number | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #keeperDeaths = 0;
+  #hasWarned = false;
+  #mayHaveScratch = true;
+
+  constructor({ jobId, attempt }: AttemptRef, around: Surroundings) {
+    this.#ref = { jobId, attempt };
+    this.#name = attemptName(this.#ref);
+    this.#around = around;
+  }
+
+  async launch(launch: Launch): Promise<void> {
+    this.#mayHaveScratch = needsContainer(launch, this.#around);
+    try {
+      const request = await prepareLaunch(launch, this.#around);
+      if (this.#phase.kind !== "unclaimed") return;
+      const assignment = this.#around.pool.assign(request, {
+        line: (line: string): void => this.#hear(line, assignment, launch),
+        died: (): void => this.#survive(launch),
+      });
+      this.#phase = { kind: "assigned", assignment };
+    } catch (error) {
+      if (this.#phase.kind !== "unclaimed") return;
+      if (isDiskFull(error)) this.#retry(launch, errorMessage(error));
+      else this.decide("notStarted", errorMessage(error));
+    }
+  }
+
+  /** Follows an attempt that is already claimed. Resolves once its present state is reported. */
+  adopt(keeperWasJustAlive: boolean): Promise<void> {
+    this.#phase = { kind: "adopted" };
+    if (this.#graceMs !== undefined) this.#requestStop(this.#graceMs);
+    return this.#watch(keeperWasJustAlive);
+  }
+
+  stop(graceMs: number): void {
+    const phase = this.#phase;
+    this.#graceMs = graceMs;
+    if (phase.kind === "unclaimed") this.decide("notStarted", STOPPED_EARLY);
+    else if (phase.kind === "assigned") phase.assignment.stop(graceMs);
+    else if (phase.kind === "adopted") this.#requestStop(graceMs);
+    else if (phase.kind === "ended") this.#around.report(phase.report);
+  }
+
+  /** Ends an attempt that no keeper has, and claims it so that no later server starts it. */
+  decide(kind: "notStarted" | "lost", message: string): void {
+    const atMs = Date.now();
+    try {
+      this.#around.directory.write(this.#name, formatEndedRecord(atMs, kind, message));
+    } catch (error) {
+      this.#around.warn(`Cannot record the end of ${this.#name}: ${errorMessage(error)}`);
+    }
+    this.learn({ end: { atMs, exit: { kind, message } } });
+  }
+
+  /** Reports whatever is new in a record, or in one of its lines. */
+  learn({ start, end }: AttemptRecord): void {
+    if (start !== undefined && this.#startedAtMs === undefined) {
+      this.#startedAtMs = start.atMs;
+      this.#around.report({ ...this.#ref, kind: "started", atMs: start.atMs });
+    }
+    if (end === undefined) return;
+    const startedAtMs = end.exit.kind === "notStarted" ? undefined : this.#startedAtMs;
+    const report: Report = { ...this.#ref, kind: "ended", ...end, ...(startedAtMs !== undefined && { startedAtMs }) };
+    clearTimeout(this.#timer);
+    this.#phase = { kind: "ended", report };
+    this.#around.report(report);
+  }
+
+  abandon(): void {
+    clearTimeout(this.#timer);
+    this.#phase = { kind: "abandoned" };
+  }
+
+  discard(): Promise<void> {
+    // Once its record is gone, nothing could stop an attempt that still runs.
+    if (this.#phase.kind === "assigned" || this.#phase.kind === "adopted") this.stop(0);
+    this.abandon();
+    return this.#around.directory.discard(this.#name, this.#mayHaveScratch);
+  }
+
+  #hear(line: string, assignment: Assignment, launch: Launch): void {
+    const news = parseLine(line);
+    if (news.start === undefined) assignment.finish();
+    if (this.#phase.kind !== "assigned") return;
+    if (line === "unclaimed taken") void this.adopt(false);
+    else if (line.startsWith("unclaimed failed ")) this.#retry(launch, line.slice("unclaimed failed ".length));
+    else this.learn(news);
+  }
+
+  #survive(launch: Launch): void {
+    if (this.#phase.kind !== "assigned") return;
+    if (this.#around.directory.has(this.#name)) void this.adopt(true);
+    else if (++this.#keeperDeaths < MOST_KEEPER_DEATHS) this.#retry(launch, "its keeper ended before taking it");
+    else this.decide("notStarted", "no keeper process could be started for it");
+  }
+
+  /** The attempt is unclaimed through no fault of the job's, as on a full disk, so it waits rather than fails. */
+  #retry(launch: Launch, cause: string): void {
+    this.#phase = { kind: "unclaimed" };
+    if (this.#graceMs !== undefined) {
+      this.decide("notStarted", STOPPED_EARLY);
+      return;
+    }
+    if (!this.#hasWarned) this.#around.warn(`Cannot start ${this.#name} yet, and will keep trying: ${cause}`);
+    this.#hasWarned = true;
+    this.#timer = setTimeout(() => void this.launch(launch), RETRY_MS);
+  }
+
+  async #watch(keeperWasJustAlive: boolean): Promise<void> {
+    try {
+      const { directory } = this.#around;
+      let record = directory.read(this.#name) ?? {};
+      const keeperIsAlive = record.claim !== undefined && isAlive(record.claim.keeper);
+      // It may have written the end between those two looks.
+      if (!keeperIsAlive) record = directory.read(this.#name) ?? record;
+      this.learn(record);
+      if (this.#phase.kind === "adopted" && !keeperIsAlive) await this.#lose(record, keeperWasJustAlive);
+    } catch (error) {
+      if (!this.#hasWarned) this.#around.warn(`Cannot check on ${this.#name}: ${errorMessage(error)}`);
+      this.#hasWarned = true;
+    }
+    if (this.#phase.kind === "adopted") this.#timer = setTimeout(() => void this.#watch(true), WATCH_INTERVAL_MS);
+  }
+
+  async #lose(record: AttemptRecord, keeperWasJustAlive: boolean): Promise<void> {
+    this.#phase = { kind: "cleaningUp" };
+    await clearAway(record, keeperWasJustAlive, this.#around);
+    if (this.#phase.kind === "cleaningUp") this.decide("lost", "the process that watched over it was killed");
+  }
+
+  #requestStop(graceMs: number): void {
+    try {
+      this.#around.directory.requestStop(this.#name, graceMs);
+    } catch (error) {
+      this.#around.warn(`Cannot stop ${this.#name}: ${errorMessage(error)}`);
+    }
+  }
+}
+
+/** Ends the processes and the container of an attempt whose keeper is dead. */
+export async function clearAway(record: AttemptRecord, recent: boolean, around: Surroundings): Promise<void> {
+  const container = record.claim?.leftovers.container;
+  try {
+    await killStrays(record, recent);
+    if (container !== undefined && around.runtime !== undefined) await removeContainer(around.runtime, container);
+  } catch (error) {
+    around.warn(`Cannot clear away what a lost attempt left: ${errorMessage(error)}`);
+  }
+}

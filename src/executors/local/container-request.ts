@@ -1,0 +1,158 @@
+import { chmod, mkdir, writeFile } from "node:fs/promises";
+import { posix } from "node:path";
+import type { Launch } from "../../engine/executor.ts";
+import { containerOf, type JobSpec } from "../../model/job-spec.ts";
+import { parseBytes } from "../../model/quantity.ts";
+import { CPU_PERIOD_MICROS, cpuQuotaMicros } from "./cgroups.ts";
+import type { ContainerRuntime } from "./container-runtime.ts";
+import { declaredVariables } from "./host-request.ts";
+import { type Identity, requestedUser } from "./identity.ts";
+import type { Request } from "./request.ts";
+import { refuseRaisedUlimits } from "./ulimits.ts";
+
+/** With these, the runtime reads the machine's files or daemons with the server's rights. */
+const LOCAL_TRANSPORT = /^(atomic|containers-storage|dir|docker-(archive|daemon)|oci(-archive)?|ostree|sif|tarball):/;
+/** Both clients read a file of variables in lines of at most 64 KiB. */
+const LONGEST_VARIABLE_LINE_BYTES = 60_000;
+
+export interface ContainerSetting {
+  readonly runtime: ContainerRuntime;
+  readonly name: string;
+  /** An empty directory that only the server can reach. */
+  readonly scratch: string;
+  /** The account that a member's job is confined to. */
+  readonly member: Identity | undefined;
+}
+
+/**
+ * What a keeper needs to run a container. Each option is one `--name=value` argument and the image follows `--`,
+ * so that no text of the job's can be read as an option.
+ */
+export async function containerRequest(launch: Launch, setting: ContainerSetting): Promise<Request> {
+  const { runtime, name, scratch, member } = setting;
+  const { spec } = launch;
+  const { image, imagePullPolicy, command = [], args = [], workingDir } = containerOf(spec);
+  if (member !== undefined) {
+    if (LOCAL_TRANSPORT.test(image)) throw new Error(`a member's job cannot take the image ${image} from local files`);
+    refuseRaisedUlimits(spec.ulimits ?? []);
+  }
+
+  const isPodman = runtime.name === "podman";
+  const variablesFile = `${scratch}/variables`;
+  const [program, ...programArguments] = command;
+  const options = [
+    `--name=${name}`,
+    "--pull=never",
+    // The keeper has the log and keeps the grace period.
+    "--log-driver=none",
+    "--stop-timeout=0",
+    ...(isPodman ? ["--http-proxy=false"] : []),
+    ...option("entrypoint", isPodman && program !== undefined ? JSON.stringify([program]) : program),
+    ...option("workdir", workingDir),
+    ...(spec.template.spec.hostNetwork ? ["--network=host"] : []),
+    ...(member === undefined ? privilegeOptions(spec) : confinementOptions(member)),
+    ...(containerOf(spec).securityContext?.readOnlyRootFilesystem ? ["--read-only"] : []),
+    ...limitOptions(launch),
+    ...(await variableOptions(launch, variablesFile)),
+    ...(await volumeOptions(spec, `${scratch}/volumes`)),
+  ];
+  const isRootless = isPodman && process.geteuid?.() !== 0;
+  return {
+    runtime: runtime.path,
+    environment: Object.entries(runtime.environment).map(([variable, value]) => `${variable}=${value}`),
+    container: name,
+    image,
+    pullPolicy: imagePullPolicy ?? "IfNotPresent",
+    arguments: ["create", ...options, "--", image, ...programArguments, ...args],
+    scratch,
+    variablesFile,
+    // A rootless container's files belong to subordinate uids, which the server cannot remove by itself.
+    cleanup: isRootless ? ["unshare", "rm", "-rf", "--", `${scratch}/volumes`] : undefined,
+  };
+}
+
+function option(name: string, value: string | number | undefined): string[] {
+  return value === undefined ? [] : [`--${name}=${value}`];
+}
+
+function confinementOptions({ uid, gid, groups }: Identity): string[] {
+  return [
+    `--user=${uid}:${gid}`,
+    ...groups.map((group) => `--group-add=${group}`),
+    "--cap-drop=ALL",
+    "--security-opt=no-new-privileges",
+  ];
+}
+
+function privilegeOptions(spec: JobSpec): string[] {
+  const { user, group } = requestedUser(spec);
+  const { privileged, capabilities } = containerOf(spec).securityContext ?? {};
+  return [
+    ...option("user", group === undefined ? user : `${user ?? 0}:${group}`),
+    ...(privileged ? ["--privileged"] : []),
+    ...(capabilities?.drop ?? []).map((capability) => `--cap-drop=${capability}`),
+    ...(capabilities?.add ?? []).map((capability) => `--cap-add=${capability}`),
+  ];
+}
+
+function limitOptions({ spec, limits: { memoryBytes, cpuMillis } }: Launch): string[] {
+  return [
+    ...option("memory", memoryBytes),
+    ...option("memory-swap", memoryBytes),
+    ...(cpuMillis === undefined
+      ? []
+      : [`--cpu-period=${CPU_PERIOD_MICROS}`, `--cpu-quota=${cpuQuotaMicros(cpuMillis)}`]),
+    ...(spec.ulimits ?? []).map(({ name, soft, hard }) => `--ulimit=${name}=${soft}:${hard}`),
+  ];
+}
+
+/**
+ * A file keeps values out of `ps`. What its format cannot carry exactly goes in an argument, and never in the
+ * client's own environment, where a variable such as LD_PRELOAD would act with the server's rights.
+ */
+async function variableOptions(launch: Launch, file: string): Promise<string[]> {
+  const options = [`--env-file=${file}`];
+  let text = "";
+  for (const [name, value] of new Map(declaredVariables(launch))) {
+    const line = `${name}=${value}`;
+    const fitsFile = /^\w[\w.-]*=[^\r\n\0]*$/.test(line) && Buffer.byteLength(line) <= LONGEST_VARIABLE_LINE_BYTES;
+    if (fitsFile) text += `${line}\n`;
+    else options.push(`--env=${line}`);
+  }
+  await writeFile(file, text, { mode: 0o600 });
+  return options;
+}
+
+async function volumeOptions(spec: JobSpec, directory: string): Promise<string[]> {
+  const options: string[] = [];
+  const volumes = spec.template.spec.volumes ?? [];
+  for (const { name, mountPath, readOnly } of containerOf(spec).volumeMounts ?? []) {
+    const volume = volumes.find((candidate) => candidate.name === name);
+    if (volume === undefined) throw new Error(`the job mounts the volume "${name}" but does not define it`);
+    const target = [`target=${mountPath}`, ...(readOnly ? ["readonly"] : [])];
+    if (volume.emptyDir?.medium === "Memory") {
+      const { sizeLimit } = volume.emptyDir;
+      const size = sizeLimit === undefined ? undefined : parseBytes(sizeLimit);
+      if (posix.resolve(mountPath) === "/dev/shm" && size !== undefined) options.push(`--shm-size=${size}`);
+      else
+        options.push(
+          mountOption(["type=tmpfs", ...target, "tmpfs-mode=1777", ...(size ? [`tmpfs-size=${size}`] : [])]),
+        );
+      continue;
+    }
+    const source = volume.hostPath?.path ?? (await createEmptyDir(`${directory}/${volumes.indexOf(volume)}`));
+    options.push(mountOption(["type=bind", `source=${source}`, ...target]));
+  }
+  return options;
+}
+
+async function createEmptyDir(path: string): Promise<string> {
+  await mkdir(path, { recursive: true });
+  await chmod(path, 0o777);
+  return path;
+}
+
+/** Both clients read this as one CSV row, so quoting keeps a path's commas from starting another field. */
+function mountOption(fields: readonly string[]): string {
+  return `--mount=${fields.map((field) => (/[",\r\n]/.test(field) ? `"${field.replaceAll('"', '""')}"` : field)).join(",")}`;
+}

@@ -1,0 +1,33 @@
+import type { Variables } from "../../model/job-spec.ts";
+import { DEFAULT_PATH, findProgram, outputOf } from "./programs.ts";
+
+/** The server's variables that configure a client. None of them reaches the container. */
+const CLIENT_VARIABLE =
+  /^(PATH|HOME|TMPDIR|(CONTAINERS?|DOCKER|XDG)_\w+|REGISTRY_AUTH_FILE|DBUS_SESSION_BUS_ADDRESS|SSL_CERT_(FILE|DIR)|(HTTPS?|NO)_PROXY|(https?|no)_proxy)$/;
+
+/** docker's fails unless an engine answers. podman needs none. */
+const PROBES = { podman: ["--version"], docker: ["version", "--format={{.Server.Version}}"] };
+
+export interface ContainerRuntime {
+  readonly name: "podman" | "docker";
+  readonly path: string;
+  readonly environment: Variables;
+}
+
+export async function findContainerRuntime(): Promise<ContainerRuntime | undefined> {
+  const environment: Record<string, string> = { PATH: DEFAULT_PATH };
+  for (const [name, value] of Object.entries(process.env)) {
+    if (value !== undefined && CLIENT_VARIABLE.test(name)) environment[name] = value;
+  }
+  for (const name of ["podman", "docker"] as const) {
+    const path = findProgram(name);
+    if (path === undefined) continue;
+    const answer = await outputOf(path, PROBES[name], environment).catch(() => undefined);
+    if (answer !== undefined) return { name, path, environment };
+  }
+  return undefined;
+}
+
+export async function removeContainer({ path, environment }: ContainerRuntime, name: string): Promise<void> {
+  await outputOf(path, ["rm", "--force", "--volumes", name], environment);
+}

@@ -1,0 +1,110 @@
+# Runs an attempt as a plain process. `run` returns its ending, as the record words it.
+package HostJob;
+use strict;
+use warnings;
+
+use Attempt;
+use Child;
+use Limits;
+use POSIX ();
+use Server;
+use System;
+use Tree;
+
+my $POLL_MS = 10;
+my $KILL_PATIENCE_MS = 10_000;
+
+sub run {
+    my ($attempt) = @_;
+    System::adopt_orphans(1);
+    my $ending = $attempt->open_output_file;
+    return $ending if $ending;
+
+    my $limits = Limits->new($attempt->{request});
+    (my $pid, $ending) = start($attempt, $limits);
+    if ($pid) {
+        $ending = supervise($attempt, $limits, $pid);
+        kill_tree($attempt, $pid);
+    }
+    $ending = "outOfMemory $attempt->{request}{memoryBytes}" if $limits->kernel_killed_for_memory;
+    $limits->remove;
+    return $ending;
+}
+
+sub start {
+    my ($attempt, $limits) = @_;
+    my $request = $attempt->{request};
+    my @arguments = Server::list($request->{arguments});
+    my @environment = Server::list($request->{environment});
+
+    # Opening /dev/stderr opens the pipe afresh, which only its owner may do.
+    my ($uid, $gid) = Server::list($request->{user});
+    chown $uid, $gid, $attempt->{writer} if defined $uid;
+
+    my $at_ms = System::now_ms();
+    my ($pid, $ending) = $attempt->spawn(sub {
+        Child::send_output_to($attempt->{writer});
+        $limits->enter;
+        # Once the user is switched, the kernel refuses to raise a hard limit.
+        Child::set_ulimits($request) if !$request->{confined};
+        Child::switch_user($request);
+        Child::set_ulimits($request) if $request->{confined};
+        Child::enter_directory($request);
+        Child::execute(\@arguments, \@environment, $request->{searchPath});
+    });
+    $attempt->started($at_ms, $pid) if $pid;
+    return ($pid, $ending);
+}
+
+sub supervise {
+    my ($attempt, $limits, $pid) = @_;
+    my $exit = System::exit_descriptor($pid);
+    my ($ending, $warned);
+    until ($ending) {
+        if ($attempt->is_stopping && !$warned++) {
+            my @processes = processes($attempt);
+            Tree::signal($_, $pid, @processes) for qw(TERM CONT);
+        }
+        $attempt->pause(defined $exit ? $Attempt::TICK_MS : $POLL_MS, $exit);
+        my $status = $attempt->status_of($pid);
+        if (defined $status) {
+            $ending = "exited $status";
+        } elsif ($limits->is_out_of_memory(copier($attempt))) {
+            $ending = "outOfMemory $attempt->{request}{memoryBytes}";
+        } elsif ($attempt->is_past_grace) {
+            kill_tree($attempt, $pid);
+            $ending = 'exited ' . ($attempt->status_of($pid) // POSIX::SIGKILL);
+        }
+    }
+    POSIX::close($exit) if defined $exit;
+
+    # A wrapping shell dies of SIGTERM at once, while the program that it ran may need the grace period.
+    $attempt->pause($POLL_MS * 2) while $warned && !$attempt->is_past_grace && processes($attempt);
+    return $ending;
+}
+
+sub copier {
+    my ($attempt) = @_;
+    return $attempt->{copy} ? $attempt->{copy}{pid} : undef;
+}
+
+# Every orphan is adopted, so having no child means having no descendant, and the usual case needs no search.
+sub processes {
+    my ($attempt) = @_;
+    return $attempt->reap ? Tree::descendants(copier($attempt)) : ();
+}
+
+sub kill_tree {
+    my ($attempt, $pid) = @_;
+    my $give_up_at_ms = System::steady_ms() + $KILL_PATIENCE_MS;
+    # Where orphans cannot be adopted, the group is all that can be found.
+    kill 'KILL', -$pid if !System::can_adopt_orphans();
+    while (my @processes = processes($attempt)) {
+        return $attempt->{log}->notice(@processes . ' processes could not be killed')
+            if System::steady_ms() > $give_up_at_ms;
+        Tree::signal('KILL', $pid, @processes);
+        $attempt->pause(2);
+    }
+}
+
+1;

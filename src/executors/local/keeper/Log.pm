@@ -1,0 +1,77 @@
+# An attempt's log and its sidecar of "OFFSET TIME" lines. Neither exists until the job writes something.
+package Log;
+use strict;
+use warnings;
+
+use Fcntl qw(O_APPEND O_CREAT O_WRONLY);
+use POSIX ();
+use System;
+
+my $MARK_INTERVAL_MS = 100;
+
+sub new {
+    my ($class, $request) = @_;
+    return bless { request => $request, size => 0, lost => 0, next_mark_ms => 0, line_ended => 1 }, $class;
+}
+
+sub add {
+    my ($self, $bytes) = @_;
+    return if $self->{full};
+    my $cap = $self->{request}{maxLogBytes};
+    $self->explain_loss;
+    my $room = $cap > $self->{size} ? $cap - $self->{size} : 0;
+    my $kept = substr $bytes, 0, $room;
+    $self->{lost} += length($kept) - ($self->{lost} ? 0 : $self->append($kept));
+    $self->{full} = $self->notice("the log reached its limit of $cap bytes; the rest is discarded")
+        if length $bytes > $room && !$self->{lost};
+}
+
+# A full disk must not stall or kill the job, so its output is dropped, and the log says so once it can.
+sub explain_loss {
+    my ($self) = @_;
+    return if !$self->{lost};
+    $self->{lost} = 0 if $self->notice("$self->{lost} bytes of output could not be written here: $self->{error}");
+}
+
+sub notice {
+    my ($self, $text) = @_;
+    my $line = ($self->{line_ended} ? '' : "\n") . "[fairlead: $text]\n";
+    return $self->append($line) == length $line;
+}
+
+sub append {
+    my ($self, $bytes) = @_;
+    return 0 if $bytes eq '';
+    my $file = $self->{file} ||= open_appending($self->{request}{log});
+    $self->mark if $file;
+    my $written = $file ? System::write_all($file, $bytes) : 0;
+    $self->{error} = "$!" if $written < length $bytes;
+    $self->{line_ended} = substr($bytes, $written - 1, 1) eq "\n" if $written;
+    $self->{size} += $written;
+    return $written;
+}
+
+sub mark {
+    my ($self) = @_;
+    my $now_ms = System::now_ms();
+    return if $now_ms < $self->{next_mark_ms} || $self->{lost};
+    $self->{next_mark_ms} = $now_ms + $MARK_INTERVAL_MS;
+    my $marks = $self->{marks} ||= open_appending($self->{request}{marks}) or return;
+    syswrite($marks, "$self->{size} $now_ms\n");
+}
+
+sub open_appending {
+    my ($path) = @_;
+    my $file;
+    my $open = sub { sysopen($file, $path, O_WRONLY | O_APPEND | O_CREAT, 0600) };
+    return $open->() || ($! == POSIX::ENOENT && make_parent($path) && $open->()) ? $file : undef;
+}
+
+sub make_parent {
+    my ($path) = @_;
+    my $parent = substr $path, 0, rindex($path, '/');
+    my $make = sub { mkdir($parent, 0700) || $! == POSIX::EEXIST };
+    return $make->() || ($! == POSIX::ENOENT && $parent ne '' && make_parent($parent) && $make->());
+}
+
+1;

@@ -1,0 +1,132 @@
+# What Perl lacks without the modules that perl-base leaves out: a fine clock and a few Linux system calls.
+package System;
+use strict;
+use warnings;
+
+use Fcntl qw(F_GETFL F_SETFL O_NONBLOCK);
+use POSIX ();
+
+my %GENERIC_CALLS = (clock_gettime => 113, execve => 221, prctl => 167, prlimit => 261);
+my %CALLS_BY_ARCHITECTURE = (
+    x64     => { clock_gettime => 228, execve => 59, prctl => 157, prlimit => 302 },
+    ppc64   => { clock_gettime => 246, execve => 11, prctl => 171, prlimit => 325 },
+    s390x   => { clock_gettime => 260, execve => 11, prctl => 172, prlimit => 334 },
+    arm64   => \%GENERIC_CALLS,
+    loong64 => \%GENERIC_CALLS,
+    riscv64 => \%GENERIC_CALLS,
+);
+my $PIDFD_OPEN = 434;
+my $PR_SET_CHILD_SUBREAPER = 36;
+my ($CLOCK_REALTIME, $CLOCK_MONOTONIC) = (0, 1);
+
+my $calls;
+my $fallback_clock = sub { time };
+
+sub prepare {
+    my ($architecture) = @_;
+    $calls = $CALLS_BY_ARCHITECTURE{$architecture} if $^O eq 'linux';
+    $fallback_clock = \&Time::HiRes::time if !$calls && eval { require Time::HiRes };
+    POSIX::close($_) for grep { $_ > 2 } numbered_entries('/dev/fd');
+}
+
+sub clock_ms {
+    my ($clock) = @_;
+    return int($fallback_clock->() * 1000) if !$calls;
+    my $time = "\0" x 16;
+    syscall($calls->{clock_gettime}, $clock, $time);
+    my ($seconds, $nanoseconds) = unpack 'q q', $time;
+    return $seconds * 1000 + int($nanoseconds / 1e6);
+}
+
+sub now_ms    { clock_ms($CLOCK_REALTIME) }
+sub steady_ms { clock_ms($CLOCK_MONOTONIC) }
+
+sub can_adopt_orphans { defined $calls }
+
+# While this is on, a descendant whose parent ends becomes our child, so none can leave the tree.
+sub adopt_orphans {
+    my ($on) = @_;
+    syscall($calls->{prctl}, $PR_SET_CHILD_SUBREAPER, $on, 0, 0, 0) if $calls;
+}
+
+# A descriptor that becomes readable when the process ends; undef before Linux 5.3.
+sub exit_descriptor {
+    my ($pid) = @_;
+    my $descriptor = $calls ? syscall($PIDFD_OPEN, $pid + 0, 0) : -1;
+    return $descriptor < 0 ? undef : $descriptor;
+}
+
+sub set_limit {
+    my ($resource, $soft, $hard) = @_;
+    if (!$calls) {
+        $! = POSIX::ENOSYS;
+        return 0;
+    }
+    my $limit = pack 'q q', $soft, $hard;
+    return syscall($calls->{prlimit}, 0, $resource + 0, $limit, 0) == 0;
+}
+
+# Returns only on failure. The direct call spares filling %ENV, which is slow in a freshly forked process.
+sub execute {
+    my ($path, $arguments, $environment) = @_;
+    if ($calls) {
+        my ($argv, $envp) = map { pack 'p*', @$_, undef } $arguments, $environment;
+        syscall($calls->{execve}, "$path", $argv, $envp);
+        return;
+    }
+    %ENV = map { split /=/, $_, 2 } @$environment;
+    no warnings 'exec';
+    exec {$path} @$arguments;
+}
+
+sub set_blocking {
+    my ($handle, $blocking) = @_;
+    my $flags = fcntl($handle, F_GETFL, 0) + 0;
+    fcntl($handle, F_SETFL, $blocking ? $flags & ~O_NONBLOCK : $flags | O_NONBLOCK);
+}
+
+sub read_file {
+    my ($path) = @_;
+    open(my $file, '<', $path) or return '';
+    sysread($file, my $text, 8192) or return '';
+    return $text;
+}
+
+sub write_file {
+    my ($path, $text) = @_;
+    sysopen(my $file, $path, Fcntl::O_WRONLY) or return 0;
+    return defined syswrite($file, $text);
+}
+
+# Returns how many bytes were written; $! says why if that is not all.
+sub write_all {
+    my ($handle, $bytes) = @_;
+    my $written = 0;
+    while ($written < length $bytes) {
+        my $count = syswrite($handle, $bytes, length($bytes) - $written, $written);
+        last if !defined $count && $! != POSIX::EINTR;
+        $written += $count // 0;
+    }
+    return $written;
+}
+
+sub numbered_entries {
+    my ($path) = @_;
+    opendir(my $directory, $path) or return;
+    return grep { /^\d+$/ } readdir $directory;
+}
+
+# The fields of /proc/PID/stat that follow the command's name, which may itself hold spaces and brackets.
+sub process_fields {
+    my ($pid) = @_;
+    my $stat = read_file("/proc/$pid/stat") or return;
+    return split ' ', substr($stat, rindex($stat, ')') + 1);
+}
+
+# With its pid, this tells a process from every other since the machine started.
+sub start_ticks {
+    my ($pid) = @_;
+    return (process_fields($pid))[19] // 0;
+}
+
+1;

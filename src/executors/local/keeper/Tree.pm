@@ -1,0 +1,48 @@
+# The processes below this keeper.
+package Tree;
+use strict;
+use warnings;
+
+use POSIX ();
+use System;
+
+my $PAGE_BYTES = POSIX::sysconf(POSIX::_SC_PAGESIZE);
+
+# Each as { pid, group, resident_bytes }, leaving out the process $spared. Empty where there is no /proc.
+sub descendants {
+    my ($spared) = @_;
+    my %children;
+    for my $pid (System::numbered_entries('/proc')) {
+        my ($parent, $group, $pages) = (System::process_fields($pid))[ 1, 2, 21 ];
+        next if !defined $parent || $pid == ($spared // 0);
+        push @{ $children{$parent} }, { pid => $pid, group => $group, resident_bytes => $pages * $PAGE_BYTES };
+    }
+    my @found = @{ delete $children{$$} // [] };
+    for (my $next = 0; $next < @found; $next++) {
+        push @found, @{ delete $children{ $found[$next]{pid} } // [] };
+    }
+    return @found;
+}
+
+# Signals each process once. The main group is signalled as one, which no fork can race.
+sub signal {
+    my ($signal, $main_group, @processes) = @_;
+    kill $signal, -$main_group if !-d '/proc/self' || grep { $_->{group} == $main_group } @processes;
+    kill $signal, map { $_->{pid} } grep { $_->{group} != $main_group } @processes;
+}
+
+sub uses_more_than {
+    my ($limit_bytes, @processes) = @_;
+    my ($resident, $proportional) = (0, 0);
+    $resident += $_->{resident_bytes} for @processes;
+    return 0 if $resident <= $limit_bytes;
+
+    # Forked workers share pages, which the sum above counts once for each. This measure is fair, but slower.
+    for my $process (@processes) {
+        my ($kib) = System::read_file("/proc/$process->{pid}/smaps_rollup") =~ /^Pss:\s+(\d+)/m;
+        $proportional += defined $kib ? $kib * 1024 : ((System::process_fields($process->{pid}))[21] // 0) * $PAGE_BYTES;
+    }
+    return $proportional > $limit_bytes;
+}
+
+1;

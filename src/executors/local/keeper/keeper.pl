@@ -1,0 +1,42 @@
+# A keeper runs one attempt at a time for the server, and sees it to its end even if the server goes away.
+# It is in Perl because a small process forks several times faster than Node does, and uses only what Debian's
+# perl-base holds. Every module loads now, so that an upgrade cannot change a keeper that is running.
+#
+# usage: perl -I DIRECTORY keeper.pl ARCHITECTURE
+use strict;
+use warnings;
+
+use Attempt;
+use ContainerJob;
+use HostJob;
+use Record;
+use Server;
+use System;
+
+System::prepare($ARGV[0]);
+$0 = 'fairlead-keeper';
+
+# Caught rather than ignored, because exec resets a caught signal but passes an ignored one on to the job.
+# When the machine shuts down, the keeper thus outlasts its job and records how it ended.
+$SIG{$_} = sub { } for qw(HUP INT TERM PIPE XFSZ);
+$SIG{FPE} = 'DEFAULT';
+
+my $server = Server->new;
+my $identity = "$$ " . System::start_ticks($$);
+
+while (my $request = $server->next_request) {
+    pipe(my $reader, my $writer) or die "cannot make a pipe: $!\n";
+    my $pipe_inode = (stat $reader)[1];
+    my $record = Record->claim($request, "claimed $identity $pipe_inode $request->{leftovers}");
+    if (!ref $record) {
+        $server->send_lines("unclaimed $record");
+        next;
+    }
+
+    my $attempt = Attempt->new($server, $request, $record, $reader, $writer);
+    my $ending = $request->{runtime} ? ContainerJob::run($attempt) : HostJob::run($attempt);
+    $attempt->finish($ending);
+
+    # A process that could not be killed would be taken for part of the next job.
+    last if $attempt->reap;
+}

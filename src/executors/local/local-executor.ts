@@ -1,0 +1,106 @@
+import type { AttemptRef, Executor, Launch, LiveAttempt, Report } from "../../engine/executor.ts";
+import { Attempt, type Surroundings } from "./attempt.ts";
+import { attemptName } from "./attempt-name.ts";
+import { findCgroupParents } from "./cgroups.ts";
+import { findContainerRuntime } from "./container-runtime.ts";
+import { Identities } from "./identity.ts";
+import { findPerl, KeeperPool } from "./keeper-pool.ts";
+import type { LogFiles } from "./log-files.ts";
+import { readCgroupTables } from "./own-cgroup.ts";
+import { recover } from "./recovery.ts";
+import { RunDirectory } from "./run-directory.ts";
+import { errorMessage } from "./system-error.ts";
+
+export interface LocalExecutorOptions {
+  /** For the executor alone. */
+  readonly directory: string;
+  readonly logs: LogFiles;
+  /** Runs every job as a plain process. */
+  readonly ignoreImages: boolean;
+  readonly maxLogBytes: number;
+  readonly warn: (message: string) => void;
+}
+
+/** Runs attempts on this machine, each under a keeper process that outlives the server. */
+export class LocalExecutor implements Executor {
+  readonly #options: LocalExecutorOptions;
+  readonly #discards = new Set<Promise<void>>();
+  #attempts = new Map<string, Attempt>();
+  #surroundings: Surroundings | undefined;
+  #closed = false;
+
+  constructor(options: LocalExecutorOptions) {
+    this.#options = options;
+  }
+
+  async open(live: readonly LiveAttempt[], report: (report: Report) => void): Promise<void> {
+    // First, because it may move this process to another cgroup, which must happen before it has children.
+    const cgroupParents = findCgroupParents(readCgroupTables());
+    const directory = new RunDirectory(this.#options.directory);
+    const [perl, runtime] = await Promise.all([findPerl(), findContainerRuntime(), directory.create()]);
+    this.#surroundings = {
+      ...this.#options,
+      directory,
+      cgroupParents,
+      runtime,
+      identities: new Identities(),
+      pool: new KeeperPool(perl, this.#options.warn),
+      // Never from inside the engine's own call to start or stop.
+      report: (news: Report): void =>
+        queueMicrotask(() => {
+          if (!this.#closed) report(news);
+        }),
+    };
+    try {
+      this.#attempts = await recover(live, this.#surroundings);
+    } catch (error) {
+      await this.close();
+      throw error;
+    }
+  }
+
+  describe(): { limits: string; containerRuntime: string | null } {
+    const { cgroupParents, runtime } = this.#opened();
+    const limits = cgroupParents.memory === undefined ? "memory watch" : `cgroup v${cgroupParents.memory.version}`;
+    return { limits, containerRuntime: runtime?.name ?? null };
+  }
+
+  start(launch: Launch): void {
+    if (!this.#closed && !this.#attempts.has(attemptName(launch))) void this.#track(launch).launch(launch);
+  }
+
+  stop(ref: AttemptRef, graceMs: number): void {
+    if (this.#closed) return;
+    (this.#attempts.get(attemptName(ref)) ?? this.#track(ref)).stop(Math.max(0, Math.ceil(graceMs)));
+  }
+
+  release(ref: AttemptRef): void {
+    const name = attemptName(ref);
+    const attempt = this.#attempts.get(name);
+    if (attempt === undefined) return;
+    this.#attempts.delete(name);
+    const discard = attempt
+      .discard()
+      .catch((error) => this.#options.warn(`Cannot discard ${name}: ${errorMessage(error)}`))
+      .finally(() => this.#discards.delete(discard));
+    this.#discards.add(discard);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    for (const attempt of this.#attempts.values()) attempt.abandon();
+    this.#surroundings?.pool.close();
+    await Promise.all(this.#discards);
+  }
+
+  #track(ref: AttemptRef): Attempt {
+    const attempt = new Attempt(ref, this.#opened());
+    this.#attempts.set(attemptName(ref), attempt);
+    return attempt;
+  }
+
+  #opened(): Surroundings {
+    if (this.#surroundings === undefined) throw new Error("The local executor is not open");
+    return this.#surroundings;
+  }
+}

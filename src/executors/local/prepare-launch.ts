@@ -1,0 +1,71 @@
+import type { Launch } from "../../engine/executor.ts";
+import { containerOf, HOST_IMAGE } from "../../model/job-spec.ts";
+import { attemptName } from "./attempt-name.ts";
+import { type CgroupParents, planCgroups } from "./cgroups.ts";
+import { containerRequest } from "./container-request.ts";
+import type { ContainerRuntime } from "./container-runtime.ts";
+import { hostAccess, hostRequest } from "./host-request.ts";
+import type { Identities } from "./identity.ts";
+import type { LogFiles } from "./log-files.ts";
+import type { Leftovers } from "./record.ts";
+import { encodeRequest, type Request } from "./request.ts";
+import type { RunDirectory } from "./run-directory.ts";
+
+/** What every launch on this machine has in common. */
+export interface Site {
+  readonly directory: RunDirectory;
+  readonly logs: LogFiles;
+  readonly maxLogBytes: number;
+  readonly ignoreImages: boolean;
+  readonly identities: Identities;
+  readonly cgroupParents: CgroupParents;
+  readonly runtime: ContainerRuntime | undefined;
+}
+
+export function needsContainer({ spec }: Launch, site: Site): boolean {
+  return !site.ignoreImages && containerOf(spec).image !== HOST_IMAGE;
+}
+
+/** The message that has a keeper run the attempt. Rejects with the reason if it cannot run. */
+export async function prepareLaunch(launch: Launch, site: Site): Promise<Buffer> {
+  const name = attemptName(launch);
+  const [request, leftovers] = await (needsContainer(launch, site) ? inContainer : onHost)(launch, name, site);
+  return encodeRequest({
+    record: site.directory.recordPath(name),
+    drafts: site.directory.drafts,
+    leftovers: JSON.stringify(leftovers),
+    maxLogBytes: site.maxLogBytes,
+    memoryBytes: launch.limits.memoryBytes,
+    ...site.logs.pathsOf(launch),
+    ...request,
+  });
+}
+
+async function onHost(launch: Launch, name: string, site: Site): Promise<[Request, Leftovers]> {
+  const identity = await site.identities.of(launch.spec);
+  const plan = planCgroups(site.cgroupParents, site.directory.machineWideName(name), launch.limits);
+  return [{ ...hostRequest(launch, identity), ...plan }, { cgroups: plan.cgroups }];
+}
+
+async function inContainer(launch: Launch, name: string, site: Site): Promise<[Request, Leftovers]> {
+  const { runtime, directory } = site;
+  const { spec } = launch;
+  if (runtime === undefined) {
+    throw new Error(
+      `the image ${containerOf(spec).image} needs podman or docker, and neither is installed and working; ` +
+        "install one and restart the server, or start it with --ignore-images to run such jobs as plain processes",
+    );
+  }
+  // An admin's job may name a user that only the image has, which matters here only for the output file.
+  const needsIdentity = spec.account !== undefined || spec.output !== undefined;
+  const identity = needsIdentity ? await site.identities.of(spec) : undefined;
+  const container = directory.machineWideName(name);
+  const member = spec.account === undefined ? undefined : identity;
+  const request = await containerRequest(launch, {
+    runtime,
+    name: container,
+    scratch: directory.createScratch(name),
+    member,
+  });
+  return [{ ...(identity && hostAccess(launch, identity, undefined)), ...request }, { container }];
+}

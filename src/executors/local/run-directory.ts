@@ -1,0 +1,102 @@
+import { createHash, randomBytes } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdir, open, readdir, rename, rm, unlink } from "node:fs/promises";
+import { resolve } from "node:path";
+import { type AttemptRecord, parseRecord } from "./record.ts";
+import { errorCode, readKernelFile, unlessMissing } from "./system-error.ts";
+
+const DRAFTS_PREFIX = "drafts.";
+const PRIVATE = { recursive: true, mode: 0o700 };
+
+/**
+ * The executor's files: `records/ATTEMPT`, `scratch/ATTEMPT/` for a container, and `drafts.BOOT_ID.RANDOM/`,
+ * in which this server's keepers prepare their claims.
+ */
+export class RunDirectory {
+  readonly drafts: string;
+  readonly #path: string;
+  readonly #draftsOfThisBoot: string;
+  readonly #tag: string;
+
+  constructor(path: string) {
+    this.#path = resolve(path);
+    this.#draftsOfThisBoot = `${DRAFTS_PREFIX}${readKernelFile("/proc/sys/kernel/random/boot_id")}.`;
+    this.drafts = `${this.#path}/${this.#draftsOfThisBoot}${randomBytes(6).toString("hex")}`;
+    this.#tag = createHash("sha256").update(this.#path).digest("hex").slice(0, 8);
+  }
+
+  recordPath(name: string): string {
+    return `${this.#path}/records/${name}`;
+  }
+
+  scratchPath(name: string): string {
+    return `${this.#path}/scratch/${name}`;
+  }
+
+  /** For a cgroup or a container, whose names all servers on the machine share. */
+  machineWideName(name: string): string {
+    return `fairlead-${this.#tag}-${name}`;
+  }
+
+  async create(): Promise<void> {
+    for (const part of ["records", "scratch"]) await mkdir(`${this.#path}/${part}`, PRIVATE);
+  }
+
+  async machineHasRestarted(): Promise<boolean> {
+    return (await this.#draftDirectories()).some((name) => !name.startsWith(this.#draftsOfThisBoot));
+  }
+
+  /**
+   * Takes the drafts directory from the previous server's keepers, after which none of them can claim anything.
+   * Its new name records the boot id. A rename does both even on a full disk.
+   */
+  async takeOver(): Promise<void> {
+    const [previous, ...others] = (await this.#draftDirectories()).map((name) => `${this.#path}/${name}`);
+    for (const other of others) await rm(other, { recursive: true, force: true, maxRetries: 3 });
+    await (previous === undefined ? mkdir(this.drafts, PRIVATE) : rename(previous, this.drafts));
+    for (const draft of await readdir(this.drafts)) await rm(`${this.drafts}/${draft}`, { force: true });
+    const directory = await open(this.#path);
+    await directory.sync().finally(() => directory.close());
+  }
+
+  /** Of every attempt that has a record or scratch files. */
+  async names(): Promise<Set<string>> {
+    return new Set([...(await readdir(`${this.#path}/records`)), ...(await readdir(`${this.#path}/scratch`))]);
+  }
+
+  has(name: string): boolean {
+    return existsSync(this.recordPath(name));
+  }
+
+  read(name: string): AttemptRecord | undefined {
+    try {
+      return parseRecord(readFileSync(this.recordPath(name)));
+    } catch (error) {
+      if (errorCode(error) === "ENOENT") return undefined;
+      throw error;
+    }
+  }
+
+  write(name: string, record: string): void {
+    writeFileSync(this.recordPath(name), record, { mode: 0o600 });
+  }
+
+  /** A keeper whose server is gone looks here for a stop. */
+  requestStop(name: string, graceMs: number): void {
+    writeFileSync(this.recordPath(name), `${graceMs}\n`, { flag: "r+" });
+  }
+
+  createScratch(name: string): string {
+    mkdirSync(this.scratchPath(name), PRIVATE);
+    return this.scratchPath(name);
+  }
+
+  async discard(name: string, mayHaveScratch: boolean): Promise<void> {
+    await unlessMissing(unlink(this.recordPath(name)));
+    if (mayHaveScratch) await rm(this.scratchPath(name), { recursive: true, force: true });
+  }
+
+  async #draftDirectories(): Promise<string[]> {
+    return (await readdir(this.#path)).filter((name) => name.startsWith(DRAFTS_PREFIX));
+  }
+}
