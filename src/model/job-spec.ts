@@ -31,8 +31,6 @@ export interface JobSpec {
   readonly output?: string;
   readonly definition?: { readonly name: string; readonly revision: number };
   readonly parameters?: Variables;
-  /** The hash of the submitter's environment, which is stored apart because many specs share one. */
-  readonly environmentHash?: string;
 }
 
 export function containerOf(spec: JobSpec): JobContainer {

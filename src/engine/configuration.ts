@@ -1,0 +1,145 @@
+import { isDeepStrictEqual } from "node:util";
+import {
+  type Catalog,
+  describeMissing,
+  isActive,
+  notFound,
+  revisionOf,
+  revisionsNamed,
+} from "../model/config/catalog.ts";
+import type { ConfigDocument, StoredDocument } from "../model/config/document.ts";
+import type { DefinitionRevision, JobDefinition } from "../model/config/job-definition.ts";
+import type { JobQueue } from "../model/config/job-queue.ts";
+import type { ConfigKind } from "../model/config/kinds.ts";
+import type { NodeGroup } from "../model/config/node-group.ts";
+import type { SchedulingPolicy } from "../model/config/scheduling-policy.ts";
+import { type Actor, defaultShareOf, ownsShare } from "../model/key.ts";
+import { type Problem, Refusal } from "../model/refusal.ts";
+
+/** One document's fate. Planning changes nothing, so a refusal or a dry run leaves no trace. */
+export interface ConfigEdit {
+  readonly action: "created" | "updated" | "unchanged" | "deleted";
+  readonly document: StoredDocument;
+}
+
+function checkMayChange(actor: Actor, kind: ConfigKind, name: string, latest?: DefinitionRevision): void {
+  if (actor.admin) return;
+  if (kind !== "JobDefinition") throw new Refusal("forbidden", `only an admin key may change a ${kind}`);
+  const owner = latest?.status.owner;
+  if (!latest || (owner !== undefined && ownsShare(actor, owner))) return;
+  const whose = owner === undefined ? "the admins" : "another share";
+  throw new Refusal("forbidden", `JobDefinition ${name} belongs to ${whose}; choose another name`);
+}
+
+export class Configuration implements Catalog {
+  readonly SchedulingPolicy = new Map<string, SchedulingPolicy>();
+  readonly JobQueue = new Map<string, JobQueue>();
+  readonly NodeGroup = new Map<string, NodeGroup>();
+  readonly JobDefinition = new Map<string, DefinitionRevision[]>();
+
+  put(document: StoredDocument): void {
+    const { name } = document.metadata;
+    if (document.kind !== "JobDefinition") {
+      (this[document.kind] as Map<string, StoredDocument>).set(name, document);
+      return;
+    }
+    const others = (this.JobDefinition.get(name) ?? []).filter((other) => revisionOf(other) !== revisionOf(document));
+    this.JobDefinition.set(
+      name,
+      [...others, document].sort((a, b) => a.status.revision - b.status.revision),
+    );
+  }
+
+  drop({ kind, metadata }: StoredDocument): void {
+    this[kind].delete(metadata.name);
+  }
+
+  /** Problems are placed under `["documents", INDEX]`. */
+  planApply(documents: readonly ConfigDocument[], actor: Actor): ConfigEdit[] {
+    const edits = documents.map((document) => this.#planEdit(document, actor));
+    const problems = documents.flatMap((document, at) =>
+      this.#problemsOf(document, documents).map(({ path, message }) => ({ path: ["documents", at, ...path], message })),
+    );
+    if (problems.length > 0) throw Refusal.of("invalid", problems);
+    return edits;
+  }
+
+  /** A new revision, even if it is the same as the last. */
+  planRevision({ status: _, ...definition }: JobDefinition, actor: Actor): ConfigEdit {
+    const { name } = definition.metadata;
+    const latest = this.JobDefinition.get(name)?.at(-1);
+    checkMayChange(actor, "JobDefinition", name, latest);
+    const status = {
+      revision: (latest?.status.revision ?? 0) + 1,
+      owner: latest || actor.admin ? latest?.status.owner : defaultShareOf(actor),
+      author: actor.admin ? undefined : { key: actor.name, account: actor.user },
+    };
+    return { action: latest ? "updated" : "created", document: { ...definition, status } };
+  }
+
+  /** A definition's revisions are deregistered rather than erased, so that their numbers are not used again. */
+  planDelete(kind: ConfigKind, name: string, actor: Actor, nowMs: number): ConfigEdit[] {
+    if (kind === "JobDefinition") {
+      const revisions = revisionsNamed(this, name).filter(isActive);
+      if (revisions.length === 0) throw notFound(kind, name, actor.admin ? this.JobDefinition.keys() : []);
+      checkMayChange(actor, kind, name, revisions[0]);
+      return revisions.map((revision) => ({
+        action: "deleted",
+        document: { ...revision, status: { ...revision.status, deregisteredAtMs: nowMs } },
+      }));
+    }
+    checkMayChange(actor, kind, name);
+    const document = this[kind].get(name);
+    if (!document) throw notFound(kind, name, this[kind].keys());
+    const users = [...this.JobQueue.values()].filter(({ spec }) =>
+      kind === "NodeGroup"
+        ? spec.nodeGroups.includes(name)
+        : kind === "SchedulingPolicy" && spec.schedulingPolicy === name,
+    );
+    if (users.length === 0) return [{ action: "deleted", document }];
+    const queues = users.map(({ metadata }) => metadata.name).join(", ");
+    throw new Refusal("conflict", `${kind} ${name} is used by the JobQueue ${queues}; change or delete that first`);
+  }
+
+  /** The revisions of every definition that was wholly deregistered before the cutoff. */
+  expiredDefinitions(cutoffMs: number): DefinitionRevision[] {
+    const expired = ({ status }: DefinitionRevision): boolean => (status.deregisteredAtMs ?? cutoffMs) < cutoffMs;
+    return [...this.JobDefinition.values()].filter((revisions) => revisions.every(expired)).flat();
+  }
+
+  #planEdit(document: ConfigDocument, actor: Actor): ConfigEdit {
+    const { name } = document.metadata;
+    if (document.kind === "JobDefinition") {
+      const edit = this.planRevision(document, actor);
+      const current = this.JobDefinition.get(name)?.findLast(isActive);
+      const same = current && isDeepStrictEqual([current.metadata, current.spec], [document.metadata, document.spec]);
+      return same ? { action: "unchanged", document: current } : edit;
+    }
+    checkMayChange(actor, document.kind, name);
+    const current = this[document.kind].get(name);
+    if (!current) return { action: "created", document };
+    return { action: isDeepStrictEqual(current, document) ? "unchanged" : "updated", document };
+  }
+
+  #problemsOf(document: ConfigDocument, applied: readonly ConfigDocument[]): Problem[] {
+    const { kind, metadata } = document;
+    const problems: Problem[] = [];
+    if (applied.find((other) => other.kind === kind && other.metadata.name === metadata.name) !== document) {
+      problems.push({ path: ["metadata", "name"], message: `${kind} ${metadata.name} is given twice` });
+    }
+    if (document.kind !== "JobQueue") return problems;
+
+    const refer = (target: "SchedulingPolicy" | "NodeGroup", name: string, ...path: (string | number)[]): void => {
+      const added = applied.filter((other) => other.kind === target).map((other) => other.metadata.name);
+      if (this[target].has(name) || added.includes(name)) return;
+      problems.push({
+        path: ["spec", ...path],
+        message: describeMissing(target, name, [...this[target].keys(), ...added]),
+      });
+    };
+    const { schedulingPolicy, nodeGroups } = document.spec;
+    if (schedulingPolicy !== undefined) refer("SchedulingPolicy", schedulingPolicy, "schedulingPolicy");
+    for (const [at, group] of nodeGroups.entries()) refer("NodeGroup", group, "nodeGroups", at);
+    return problems;
+  }
+}

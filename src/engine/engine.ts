@@ -1,0 +1,219 @@
+import { indicesOf, sizeOf } from "../model/array-plan.ts";
+import type { Idempotency, JobHeader, Submission } from "../model/job.ts";
+import { noStatusCounts } from "../model/job-status.ts";
+import type { NodeInfo } from "../model/node.ts";
+import type { Stop } from "../model/outcome.ts";
+import { Refusal } from "../model/refusal.ts";
+import type { WaitReason } from "../model/wait-reason.ts";
+import { Scheduler } from "../scheduler/scheduler.ts";
+import { type ConfigEdit, Configuration } from "./configuration.ts";
+import {
+  blockersOf,
+  checkDependenciesExist,
+  doomedBy,
+  type KnownDependencies,
+  linkDependencies,
+} from "./dependencies.ts";
+import { type Effect, latestAttemptOf, startEffect, stopEffect } from "./effects.ts";
+import type { LiveAttempt, Report } from "./executor.ts";
+import { JobTable, runnersOf } from "./job-table.ts";
+import { KeyRing } from "./key-ring.ts";
+import { LifeCycle, PENDING } from "./life-cycle.ts";
+import { LiveArray, type LiveJob } from "./live-job.ts";
+import { claimOf, Outbox } from "./outbox.ts";
+import { hashOf } from "./spec-table.ts";
+import type { Changes, SavedJob, Snapshot } from "./store.ts";
+
+export const MOST_ACTIVE_SHARES = 10_000;
+
+export interface NewSubmission {
+  readonly id: string;
+  readonly submission: Submission;
+  readonly idempotency?: Idempotency;
+  readonly dependencies?: KnownDependencies;
+}
+
+/** What only reads the scheduler. */
+export type SchedulerView = Pick<Scheduler<LiveJob>, "shares" | "nodes" | "misfitsOf">;
+
+/**
+ * The state machine. It does no I/O and never waits: time and ids are passed in, and `takeOutput` gives what to commit
+ * and do. A method that throws a `Refusal` has changed nothing.
+ */
+export class Engine {
+  readonly config = new Configuration();
+  readonly keys: KeyRing;
+  /** While set, nothing starts: a job's log and result would have nowhere to go. */
+  diskFull = false;
+  readonly #nodes: readonly NodeInfo[];
+  readonly #pools: ReadonlyMap<string, string>;
+  readonly #jobs = new JobTable();
+  readonly #scheduler: Scheduler<LiveJob>;
+  readonly #lifeCycle: LifeCycle;
+  #outbox = new Outbox();
+  #lastSerial: number;
+
+  constructor(snapshot: Snapshot, nodes: readonly NodeInfo[], nowMs: number) {
+    this.#nodes = nodes;
+    this.#pools = new Map(nodes.map(({ name, pool }) => [name, pool]));
+    this.#lastSerial = snapshot.lastSerial;
+    this.keys = new KeyRing(snapshot.keys, () => this.#outbox);
+    this.#scheduler = new Scheduler(snapshot.usage);
+    this.#lifeCycle = new LifeCycle(this.#scheduler, () => this.#outbox);
+    for (const document of snapshot.documents) this.config.put(document);
+    this.#scheduler.configure(this.config, nodes, nowMs);
+    for (const saved of snapshot.jobs) {
+      const specText = snapshot.specs.get(saved.header.specHash);
+      if (specText === undefined) throw new Error(`the store has lost the spec of job ${saved.header.id}`);
+      this.#lifeCycle.promote(this.#adopt(saved, specText));
+    }
+  }
+
+  get scheduler(): SchedulerView {
+    return this.#scheduler;
+  }
+
+  /** When `advance` next has something to do by itself. */
+  get nextDeadlineMs(): number | undefined {
+    return this.#lifeCycle.deadlines.nextMs;
+  }
+
+  /** The job that an idempotency key has made since the last commit. Older ones are in the store. */
+  uncommittedClaim(share: string, key: string): { readonly id: string; readonly fingerprint: string } | undefined {
+    return this.#outbox.claims.get(claimOf(share, key));
+  }
+
+  submit({ id, submission, idempotency, dependencies = new Map() }: NewSubmission, nowMs: number): void {
+    const { spec, environment, labels, ...described } = submission;
+    const { queue, share, array, after = [] } = submission;
+    if (this.diskFull) throw new Refusal("unavailable", "the server's disk is full, so it takes no new jobs");
+    if (this.#scheduler.activeSharesWith(queue, share) > MOST_ACTIVE_SHARES) {
+      throw Refusal.invalid(["share"], `queue ${queue} has ${MOST_ACTIVE_SHARES} active shares, which is the limit`);
+    }
+    checkDependenciesExist(after, this.#jobs, dependencies);
+
+    const specText = JSON.stringify(spec);
+    const specHash = hashOf(specText);
+    if (!this.#jobs.hasSpec(specHash)) this.#outbox.texts.set(specHash, specText);
+    const environmentHash = environment && this.#saveText(JSON.stringify(environment));
+    const header = { ...described, serial: ++this.#lastSerial, id, specHash, environmentHash, createdAtMs: nowMs };
+    const state = array ? { ...PENDING, children: { ...noStatusCounts(), PENDING: sizeOf(array) } } : PENDING;
+    const children = array ? Array.from(indicesOf(array), (index) => ({ index, state: PENDING })) : [];
+
+    const job = this.#adopt({ header, state, children }, specText);
+    this.#outbox.newJobs.set(job, { labels, idempotency });
+    if (idempotency) this.#outbox.claims.set(claimOf(share, idempotency.key), { id, ...idempotency });
+    for (const runner of runnersOf(job)) this.#outbox.changedJobs.add(runner);
+    for (const [doomed, failedId] of doomedBy(job, this.#jobs, dependencies)) {
+      this.#lifeCycle.failForDependency(doomed, failedId, nowMs);
+    }
+    this.#lifeCycle.settle(nowMs);
+    this.#lifeCycle.promote(job);
+  }
+
+  /** Does nothing to a finished job. */
+  stop(id: string, stop: Stop, nowMs: number): void {
+    const job = this.#jobs.get(id);
+    if (job) this.#lifeCycle.stop(job, stop, nowMs);
+  }
+
+  unfinishedJobsIn(queue: string): string[] {
+    return [...this.#jobs.roots].filter((job) => job.queue === queue && !job.finished).map((job) => job.id);
+  }
+
+  /** Carries out what `config` has planned. */
+  reconfigure(edits: readonly ConfigEdit[], nowMs: number): void {
+    const made = edits.filter(({ action }) => action !== "unchanged");
+    for (const { action, document } of made) {
+      const deleted = action === "deleted" && document.kind !== "JobDefinition";
+      if (deleted) this.config.drop(document);
+      else this.config.put(document);
+      this.#outbox.documents.push({ document, deleted });
+    }
+    if (made.some(({ document }) => document.kind !== "JobDefinition")) {
+      this.#scheduler.configure(this.config, this.#nodes, nowMs);
+    }
+  }
+
+  /** Deletes these finished jobs, and whatever else has been out of use since before the cutoff. */
+  expire(jobs: readonly JobHeader[], cutoffMs: number, nowMs: number): void {
+    this.#outbox.expired.push(...jobs);
+    for (const change of this.#scheduler.forgetIdleShares(nowMs)) this.#outbox.usage.push(change);
+    for (const document of this.config.expiredDefinitions(cutoffMs)) {
+      this.config.drop(document);
+      this.#outbox.documents.push({ document, deleted: true });
+    }
+  }
+
+  report(report: Report, nowMs: number): void {
+    const job = this.#jobs.get(report.jobId);
+    if (job) this.#lifeCycle.report(job, report, nowMs);
+  }
+
+  /** Stops the jobs that are out of time and starts those that can start. `recheck` makes a pass even if nothing changed. */
+  advance(nowMs: number, recheck = false): void {
+    for (const { job, limitMs } of this.#lifeCycle.deadlines.takeDue(nowMs)) {
+      this.#lifeCycle.stop(job, { kind: "timedOut", limitMs }, nowMs);
+    }
+    if (this.diskFull || !(recheck || this.#scheduler.changed)) return;
+    for (const { job, ...placement } of this.#scheduler.pass(nowMs)) {
+      this.#lifeCycle.start(job, { pool: this.#pools.get(placement.node) as string, ...placement, placedAtMs: nowMs });
+    }
+  }
+
+  /** What must be committed, and then done. Jobs that have finished leave memory here. */
+  takeOutput(): { changes: Changes; effects: readonly Effect[] } {
+    const outbox = this.#outbox;
+    this.#outbox = new Outbox();
+    for (const change of this.#scheduler.takeUsageChanges()) outbox.usage.push(change);
+    for (const job of outbox.changedJobs) if (job.finished) this.#jobs.remove(job);
+    return { changes: outbox.toChanges(), effects: outbox.effects };
+  }
+
+  liveAttempts(pool: string): LiveAttempt[] {
+    return [...this.#runningJobs()]
+      .filter((job) => job.liveAttempt?.pool === pool)
+      .map((job) => ({ ...latestAttemptOf(job), started: job.state.status === "RUNNING" }));
+  }
+
+  /** After a reload, asks again for every start and stop that was recorded but may never have been sent. */
+  repeatEffects(): void {
+    for (const job of this.#runningJobs()) {
+      const attempt = job.liveAttempt;
+      if (attempt && job.state.stop) this.#outbox.effects.push(stopEffect(job, attempt));
+      else if (attempt && job.state.status === "STARTING") this.#outbox.effects.push(startEffect(job, attempt));
+    }
+  }
+
+  /** Why a job is not running; undefined if it is, or has finished. An array answers for its first waiting child. */
+  explain(id: string): WaitReason | undefined {
+    const job = this.#jobs.get(id);
+    if (!job || job.finished || job.liveAttempt) return undefined;
+    if (job instanceof LiveArray) {
+      if (job.counts.STARTING + job.counts.RUNNING > 0) return undefined;
+      const [first] = job.children.values();
+      return first && this.explain(first.id);
+    }
+    if (job.state.status === "RUNNABLE") return this.diskFull ? { kind: "diskFull" } : this.#scheduler.explain(job);
+    const limit = job.header.array?.limit;
+    if (limit !== undefined && job.parent?.line.has(job)) return { kind: "arrayLimit", limit };
+    return { kind: "dependency", jobIds: blockersOf(job, this.#jobs) };
+  }
+
+  #adopt(saved: SavedJob, specText: string): LiveJob {
+    const job = this.#jobs.add(saved, specText);
+    linkDependencies(job, this.#jobs);
+    this.#lifeCycle.adopt(job);
+    return job;
+  }
+
+  #saveText(text: string): string {
+    const hash = hashOf(text);
+    this.#outbox.texts.set(hash, text);
+    return hash;
+  }
+
+  *#runningJobs(): Generator<LiveJob> {
+    for (const root of this.#jobs.roots) for (const job of runnersOf(root)) if (job.liveAttempt) yield job;
+  }
+}

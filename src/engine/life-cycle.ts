@@ -1,0 +1,159 @@
+import type { Attempt, JobState } from "../model/job.ts";
+import { type Ending, isSuccess, type Stop } from "../model/outcome.ts";
+import type { Scheduler } from "../scheduler/scheduler.ts";
+import { Deadlines } from "./deadlines.ts";
+import { latestAttemptOf, startEffect, stopEffect } from "./effects.ts";
+import type { Report } from "./executor.ts";
+import { runnersOf } from "./job-table.ts";
+import { LiveArray, type LiveJob } from "./live-job.ts";
+import type { Outbox } from "./outbox.ts";
+import { shouldRetry } from "./retry.ts";
+
+// Most live jobs are in one of these two states, and share the object.
+export const PENDING: JobState = { status: "PENDING", attempts: [] };
+const RUNNABLE: JobState = { status: "RUNNABLE", attempts: [] };
+
+/** Every change of a job's status, and what it does to the job's array and dependants. */
+export class LifeCycle {
+  readonly deadlines = new Deadlines();
+  readonly #scheduler: Scheduler<LiveJob>;
+  readonly #outbox: () => Outbox;
+  /** Finished jobs whose dependants and array have yet to be told. A list, since a chain may be 100,000 long. */
+  #unsettled: LiveJob[] = [];
+
+  constructor(scheduler: Scheduler<LiveJob>, outbox: () => Outbox) {
+    this.#scheduler = scheduler;
+    this.#outbox = outbox;
+  }
+
+  /** Takes on a new or reloaded job as its state describes it. Its dependencies must be linked first. */
+  adopt(root: LiveJob): void {
+    for (const job of runnersOf(root)) {
+      this.#scheduler.countUnfinished(job, 1);
+      if (job.state.status === "RUNNABLE") this.#scheduler.enqueue(job);
+      const attempt = job.liveAttempt;
+      if (!attempt) continue;
+      this.#scheduler.restore(job, attempt, attempt.placedAtMs);
+      if (attempt.startedAtMs !== undefined) this.deadlines.watch(job, attempt.startedAtMs);
+    }
+  }
+
+  /** Makes the job, or its children, runnable as far as dependencies and the array's limit allow. */
+  promote(root: LiveJob): void {
+    for (const job of runnersOf(root)) {
+      const { parent } = job;
+      if (job.state.status !== "PENDING" || job.blockers > 0 || parent?.blockers) continue;
+      if (parent && !parent.hasRoom) parent.line.add(job);
+      else this.#makeRunnable(job, RUNNABLE);
+    }
+  }
+
+  start(job: LiveJob, attempt: Attempt): void {
+    this.#change(job, { status: "STARTING", attempts: [...job.state.attempts, attempt] });
+    this.#outbox().effects.push(startEffect(job, attempt));
+  }
+
+  report(job: LiveJob, report: Report, nowMs: number): void {
+    const attempt = job.liveAttempt;
+    if (!attempt || report.attempt !== job.state.attempts.length) return;
+    // The executor's clock may disagree with the engine's.
+    const clamp = (atMs: number): number => Math.min(nowMs, Math.max(attempt.placedAtMs, Math.round(atMs)));
+    const startedAtMs = report.kind === "started" ? report.atMs : report.startedAtMs;
+    if (startedAtMs !== undefined && job.state.status === "STARTING") this.#started(job, attempt, clamp(startedAtMs));
+    if (report.kind === "ended") this.#ended(job, report, Math.max(clamp(report.atMs), job.state.startedAtMs ?? 0));
+  }
+
+  /** A `cancelled` stop leaves jobs alone once they have started; any other ends them too. */
+  stop(root: LiveJob, stop: Stop, nowMs: number): void {
+    if (root.finished) return;
+    if (root instanceof LiveArray) this.#change(root, { ...root.state, stop });
+    for (const job of runnersOf(root)) {
+      if (job.finished || job.state.stop) continue;
+      const attempt = job.liveAttempt;
+      if (attempt && stop.kind === "cancelled") continue;
+      this.#change(job, { ...job.state, stop });
+      if (attempt) this.#outbox().effects.push(stopEffect(job, attempt));
+      else this.#finish(job, stop, nowMs);
+    }
+    this.settle(nowMs);
+  }
+
+  /** Must be followed by `settle`. */
+  failForDependency(root: LiveJob, jobId: string, nowMs: number): void {
+    const ending = { kind: "dependencyFailed", jobId } as const;
+    if (root instanceof LiveArray) root.cause ??= ending;
+    for (const job of runnersOf(root)) if (!job.finished) this.#finish(job, ending, nowMs);
+  }
+
+  settle(nowMs: number): void {
+    // The loop also visits the jobs that it finishes.
+    for (const job of this.#unsettled) {
+      for (const dependant of job.dependants ?? []) {
+        if (job.state.status === "FAILED") this.failForDependency(dependant, job.id, nowMs);
+        else if (--dependant.blockers === 0) this.promote(dependant);
+      }
+      if (job.parent) this.#advanceArray(job.parent, job.state.stoppedAtMs ?? nowMs);
+    }
+    this.#unsettled = [];
+  }
+
+  #started(job: LiveJob, attempt: Attempt, startedAtMs: number): void {
+    const attempts = job.state.attempts.with(-1, { ...attempt, startedAtMs });
+    this.#change(job, { ...job.state, status: "RUNNING", attempts, startedAtMs });
+    this.deadlines.watch(job, startedAtMs);
+    const { parent } = job;
+    if (parent && parent.state.startedAtMs === undefined) this.#change(parent, { ...parent.state, startedAtMs });
+  }
+
+  #ended(job: LiveJob, { exit }: Extract<Report, { kind: "ended" }>, stoppedAtMs: number): void {
+    const attempt = job.liveAttempt as Attempt;
+    this.#scheduler.release(job, stoppedAtMs);
+    this.deadlines.forget(job);
+    this.#outbox().effects.push({ kind: "release", pool: attempt.pool, attempt: latestAttemptOf(job) });
+    const attempts = job.state.attempts.with(-1, { ...attempt, stoppedAtMs, exit });
+    const { stop } = job.state;
+    if (!stop && !isSuccess(exit) && shouldRetry(job.readSpec(), attempts.length, exit, attempt.node)) {
+      this.#makeRunnable(job, { status: "RUNNABLE", attempts });
+      return;
+    }
+    job.state = { ...job.state, attempts };
+    this.#finish(job, stop ?? exit, stoppedAtMs);
+    this.settle(stoppedAtMs);
+  }
+
+  #makeRunnable(job: LiveJob, state: JobState): void {
+    this.#change(job, state);
+    this.#scheduler.enqueue(job);
+  }
+
+  #finish(job: LiveJob, ending: Ending, atMs: number): void {
+    if (job.state.status === "RUNNABLE") this.#scheduler.dequeue(job);
+    job.parent?.line.remove(job);
+    if (!(job instanceof LiveArray)) this.#scheduler.countUnfinished(job, -1);
+    const stoppedAtMs = Math.max(atMs, job.header.createdAtMs);
+    this.#change(job, { ...job.state, status: isSuccess(ending) ? "SUCCEEDED" : "FAILED", ending, stoppedAtMs });
+    this.#unsettled.push(job);
+  }
+
+  #advanceArray(array: LiveArray, atMs: number): void {
+    for (let next = array.line.first(); next && array.hasRoom; next = array.line.first()) {
+      array.line.remove(next);
+      this.#makeRunnable(next, RUNNABLE);
+    }
+    if (array.finished || array.unfinishedChildren > 0) return;
+    const { SUCCEEDED, FAILED } = array.counts;
+    const cause = FAILED > 0 ? (array.cause ?? array.state.stop) : undefined;
+    this.#finish(array, cause ?? { kind: "childrenEnded", failed: FAILED, size: SUCCEEDED + FAILED }, atMs);
+  }
+
+  #change(job: LiveJob, state: JobState): void {
+    const { changedJobs } = this.#outbox();
+    if (job.parent) {
+      job.parent.counts[job.state.status]--;
+      job.parent.counts[state.status]++;
+      changedJobs.add(job.parent);
+    }
+    job.state = state;
+    changedJobs.add(job);
+  }
+}

@@ -1,0 +1,100 @@
+import { Heap } from "../model/heap.ts";
+import { type Attempt, idOf, type JobHeader, type JobRecord, type JobState } from "../model/job.ts";
+import type { JobShape } from "../model/job-shape.ts";
+import type { JobSpec } from "../model/job-spec.ts";
+import { isFinished, type StatusCounts } from "../model/job-status.ts";
+import type { Ending } from "../model/outcome.ts";
+import { byArrival, type QueuedJob } from "../scheduler/queued-job.ts";
+import type { SharedSpec } from "./spec-table.ts";
+
+/** An unfinished job or array child, or one that finished in the transaction being built. */
+export class LiveJob implements QueuedJob {
+  readonly header: JobHeader;
+  readonly sharedSpec: SharedSpec;
+  readonly seq: number;
+  readonly parent: LiveArray | undefined;
+  readonly index: number | undefined;
+  state: JobState;
+  /** Unfinished jobs that it depends on. */
+  blockers = 0;
+  dependants: LiveJob[] | undefined;
+  /** In its array's line while pending, and in the scheduler while runnable. */
+  heapIndex = 0;
+
+  constructor(header: JobHeader, spec: SharedSpec, seq: number, state: JobState, parent?: LiveArray, index?: number) {
+    this.header = header;
+    this.sharedSpec = spec;
+    this.seq = seq;
+    this.state = state;
+    this.parent = parent;
+    this.index = index;
+  }
+
+  get id(): string {
+    return idOf(this);
+  }
+
+  get queue(): string {
+    return this.header.queue;
+  }
+
+  get share(): string {
+    return this.header.share;
+  }
+
+  get priority(): number {
+    return this.header.priority;
+  }
+
+  get shape(): JobShape {
+    return this.sharedSpec.shared.shape;
+  }
+
+  get finished(): boolean {
+    return isFinished(this.state.status);
+  }
+
+  /** The attempt that holds resources now. */
+  get liveAttempt(): Attempt | undefined {
+    const { status, attempts } = this.state;
+    return status === "STARTING" || status === "RUNNING" ? attempts.at(-1) : undefined;
+  }
+
+  readSpec(): JobSpec {
+    return JSON.parse(this.sharedSpec.text);
+  }
+
+  toRecord(): JobRecord {
+    return { header: this.header, index: this.index, state: this.state };
+  }
+}
+
+/** An array's parent, which never runs itself. */
+export class LiveArray extends LiveJob {
+  /** By ascending index. */
+  readonly children = new Map<number, LiveJob>();
+  readonly counts: StatusCounts;
+  /** Children that only the array's limit keeps from being runnable. */
+  readonly line = new Heap<LiveJob>(byArrival);
+  /** Why all of its children were failed at once. */
+  cause: Ending | undefined;
+
+  constructor(header: JobHeader, spec: SharedSpec, seq: number, state: JobState, counts: StatusCounts) {
+    super(header, spec, seq, state);
+    this.counts = { ...counts };
+  }
+
+  get unfinishedChildren(): number {
+    const { PENDING, RUNNABLE, STARTING, RUNNING } = this.counts;
+    return PENDING + RUNNABLE + STARTING + RUNNING;
+  }
+
+  get hasRoom(): boolean {
+    const { RUNNABLE, STARTING, RUNNING } = this.counts;
+    return RUNNABLE + STARTING + RUNNING < (this.header.array?.limit ?? Number.POSITIVE_INFINITY);
+  }
+
+  override toRecord(): JobRecord {
+    return { header: this.header, state: { ...this.state, children: { ...this.counts } } };
+  }
+}

@@ -1,0 +1,33 @@
+import type { Idempotency, JobHeader, Labels } from "../model/job.ts";
+import type { UsageChange } from "../model/usage.ts";
+import type { Effect } from "./effects.ts";
+import type { LiveJob } from "./live-job.ts";
+import type { Changes } from "./store.ts";
+
+/** What one transaction must save, and what must follow it. */
+export class Outbox {
+  readonly texts = new Map<string, string>();
+  readonly newJobs = new Map<LiveJob, { readonly labels: Labels; readonly idempotency?: Idempotency }>();
+  /** Those of the new jobs that have an idempotency key, by `claimOf`. */
+  readonly claims = new Map<string, { readonly id: string; readonly fingerprint: string }>();
+  readonly changedJobs = new Set<LiveJob>();
+  readonly expired: JobHeader[] = [];
+  readonly documents: Changes["documents"][number][] = [];
+  readonly keys: Changes["keys"][number][] = [];
+  readonly usage: UsageChange[] = [];
+  readonly effects: Effect[] = [];
+
+  toChanges(): Changes {
+    const { texts, expired, documents, keys, usage } = this;
+    const newJobs = [];
+    const states = [];
+    for (const [job, extras] of this.newJobs)
+      newJobs.push({ header: job.header, state: job.toRecord().state, ...extras });
+    for (const job of this.changedJobs) if (!this.newJobs.has(job)) states.push(job.toRecord());
+    return { texts, newJobs, states, expired, documents, keys, usage };
+  }
+}
+
+export function claimOf(share: string, idempotencyKey: string): string {
+  return `${share} ${idempotencyKey}`;
+}

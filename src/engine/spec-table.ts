@@ -1,0 +1,52 @@
+import { createHash } from "node:crypto";
+import { type JobShape, shapeOf } from "../model/job-shape.ts";
+import type { JobSpec } from "../model/job-spec.ts";
+
+export function hashOf(text: string): string {
+  // 128 bits: short enough to index, long enough that nobody can make two texts collide with another's.
+  return createHash("sha256").update(text).digest().toString("base64url", 0, 16);
+}
+
+interface SharedShape {
+  readonly key: string;
+  readonly shape: JobShape;
+  users: number;
+}
+
+/** A spec that live jobs share. It is kept as text, which takes a fraction of the memory of its objects. */
+export interface SharedSpec {
+  readonly hash: string;
+  readonly text: string;
+  readonly shared: SharedShape;
+  users: number;
+}
+
+/** Holds each distinct spec and shape once, for as long as a live job has it. */
+export class SpecTable {
+  readonly #specs = new Map<string, SharedSpec>();
+  readonly #shapes = new Map<string, SharedShape>();
+
+  has(hash: string): boolean {
+    return this.#specs.has(hash);
+  }
+
+  retain(hash: string, text: string): SharedSpec {
+    const spec = this.#specs.get(hash) ?? { hash, text, shared: this.#retainShape(JSON.parse(text)), users: 0 };
+    if (spec.users++ === 0) this.#specs.set(hash, spec);
+    return spec;
+  }
+
+  release(spec: SharedSpec): void {
+    if (--spec.users > 0) return;
+    this.#specs.delete(spec.hash);
+    if (--spec.shared.users === 0) this.#shapes.delete(spec.shared.key);
+  }
+
+  #retainShape(spec: JobSpec): SharedShape {
+    const shape = shapeOf(spec);
+    const key = JSON.stringify(shape);
+    const shared = this.#shapes.get(key) ?? { key, shape, users: 0 };
+    if (shared.users++ === 0) this.#shapes.set(key, shared);
+    return shared;
+  }
+}

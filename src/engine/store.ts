@@ -1,0 +1,57 @@
+import type { StoredDocument } from "../model/config/document.ts";
+import type { Idempotency, JobHeader, JobRecord, JobState, Labels } from "../model/job.ts";
+import type { AccessKey } from "../model/key.ts";
+import type { ShareUsage, UsageChange } from "../model/usage.ts";
+
+export interface SavedJob {
+  readonly header: JobHeader;
+  readonly state: JobState;
+  /** The unfinished ones, by ascending index. */
+  readonly children: readonly { readonly index: number; readonly state: JobState }[];
+}
+
+/** All that the engine keeps in memory. */
+export interface Snapshot {
+  readonly documents: readonly StoredDocument[];
+  readonly keys: readonly AccessKey[];
+  /** The unfinished ones, by ascending serial. */
+  readonly jobs: readonly SavedJob[];
+  /** The text of their specs, by hash. */
+  readonly specs: ReadonlyMap<string, string>;
+  readonly usage: readonly ShareUsage[];
+  readonly lastSerial: number;
+}
+
+export interface NewJob {
+  readonly header: JobHeader;
+  readonly labels: Labels;
+  readonly idempotency?: Idempotency;
+  readonly state: JobState;
+}
+
+/** One transaction. Each list is applied in order. */
+export interface Changes {
+  /** Specs and environments, by hash. They may be stored already. */
+  readonly texts: ReadonlyMap<string, string>;
+  readonly newJobs: readonly NewJob[];
+  /** New children, and every job or child whose state has changed. */
+  readonly states: readonly JobRecord[];
+  /** Finished jobs to delete, with their children and any text that nothing else uses. */
+  readonly expired: readonly JobHeader[];
+  readonly documents: readonly { readonly document: StoredDocument; readonly deleted: boolean }[];
+  readonly keys: readonly { readonly key: AccessKey; readonly deleted: boolean }[];
+  readonly usage: readonly UsageChange[];
+}
+
+export function isEmpty({ texts, ...lists }: Changes): boolean {
+  return texts.size === 0 && Object.values(lists).every((list) => list.length === 0);
+}
+
+/** The truth. The engine's memory is only a copy of the live part. */
+export interface Store {
+  load(): Promise<Snapshot>;
+  /** All or nothing, and on disk when it returns. */
+  commit(changes: Changes): Promise<void>;
+  /** A spec or an environment. */
+  text(hash: string): Promise<string | undefined>;
+}

@@ -1,0 +1,64 @@
+import { formatDuration } from "./duration.ts";
+import type { Ending } from "./outcome.ts";
+import { formatBytes } from "./quantity.ts";
+
+const EXITED = "Essential container in task exited";
+const NOT_STARTED = "Task failed to start";
+const TIMED_OUT = "Job attempt duration exceeded timeout";
+const DEPENDENCY_FAILED = "Dependent Job failed";
+const CHILD_FAILED = "Array Child Job failed";
+
+export interface StandardReasons {
+  readonly statusReason?: string;
+  readonly reason?: string;
+}
+
+/** An ending in AWS Batch's words, which retry rules and AWS clients match against. */
+export function standardReasonsOf(ending: Ending, node = "unknown"): StandardReasons {
+  switch (ending.kind) {
+    case "exited":
+      return { statusReason: EXITED };
+    case "outOfMemory":
+      return { statusReason: EXITED, reason: describeEnding(ending) };
+    case "notStarted": {
+      const error = ending.imagePull ? "CannotPullContainerError" : "CannotStartContainerError";
+      return { statusReason: NOT_STARTED, reason: `${error}: ${ending.message}` };
+    }
+    case "lost":
+      return { statusReason: `Host EC2 (instance ${node}) terminated.`, reason: ending.message };
+    case "cancelled":
+    case "terminated":
+      return { statusReason: ending.reason };
+    case "timedOut":
+      return { statusReason: TIMED_OUT };
+    case "dependencyFailed":
+      return { statusReason: DEPENDENCY_FAILED };
+    case "childrenEnded":
+      return ending.failed > 0 ? { statusReason: CHILD_FAILED } : {};
+  }
+}
+
+/** An ending for people. It starts with AWS's words where those say something. */
+export function describeEnding(ending: Ending): string {
+  switch (ending.kind) {
+    case "exited":
+      return ending.signal ? `Killed by ${ending.signal}` : `Exited with code ${ending.exitCode}`;
+    case "outOfMemory": {
+      const limit = ending.limitBytes === undefined ? "" : ` at its limit of ${formatBytes(ending.limitBytes)}`;
+      return `OutOfMemoryError: ran out of memory${limit}`;
+    }
+    case "notStarted":
+      return `${NOT_STARTED}: ${ending.message}`;
+    case "lost":
+      return `Lost: ${ending.message}`;
+    case "cancelled":
+    case "terminated":
+      return `${ending.kind === "cancelled" ? "Cancelled" : "Terminated"} by ${ending.by}: ${ending.reason}`;
+    case "timedOut":
+      return `${TIMED_OUT} (time limit ${formatDuration(ending.limitMs)})`;
+    case "dependencyFailed":
+      return `${DEPENDENCY_FAILED}: ${ending.jobId}`;
+    case "childrenEnded":
+      return ending.failed > 0 ? `${CHILD_FAILED}: ${ending.failed} of ${ending.size}` : "Every child succeeded";
+  }
+}

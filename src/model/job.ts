@@ -1,0 +1,85 @@
+import type { ArrayPlan } from "./array-plan.ts";
+import type { JobSpec, Variables } from "./job-spec.ts";
+import type { JobStatus, StatusCounts } from "./job-status.ts";
+import type { Ending, Exit, Stop } from "./outcome.ts";
+import type { Resources } from "./resources.ts";
+
+export type Labels = Readonly<Record<string, string>>;
+
+export type Dependency =
+  | { readonly type?: undefined; readonly job: string }
+  /** Child i awaits child i of another array. */
+  | { readonly type: "N_TO_N"; readonly job: string }
+  /** Each child awaits the one before it. */
+  | { readonly type: "SEQUENTIAL"; readonly job?: undefined };
+
+/** What never changes about a job, and what an array's children share with it. */
+export interface JobHeader {
+  /** The order of submission, and the job's key in the store. */
+  readonly serial: number;
+  readonly id: string;
+  readonly name: string;
+  readonly queue: string;
+  readonly share: string;
+  readonly priority: number;
+  readonly specHash: string;
+  readonly environmentHash?: string;
+  readonly submittedBy: { readonly accessKeyId: string; readonly name: string };
+  readonly createdAtMs: number;
+  readonly after?: readonly Dependency[];
+  readonly array?: ArrayPlan;
+}
+
+/** A job that has passed admission. */
+export interface Submission extends Omit<JobHeader, "serial" | "id" | "specHash" | "environmentHash" | "createdAtMs"> {
+  readonly spec: JobSpec;
+  readonly environment?: Variables;
+  readonly labels: Labels;
+}
+
+/** Within a share, a key makes one job. The fingerprint tells a repeated request from a reused key. */
+export interface Idempotency {
+  readonly key: string;
+  readonly fingerprint: string;
+}
+
+export interface Attempt {
+  readonly pool: string;
+  readonly nodeGroup: string;
+  readonly node: string;
+  readonly resources: Resources;
+  readonly placedAtMs: number;
+  readonly startedAtMs?: number;
+  readonly stoppedAtMs?: number;
+  readonly exit?: Exit;
+}
+
+export interface JobState {
+  readonly status: JobStatus;
+  readonly attempts: readonly Attempt[];
+  /** Of the latest attempt; for an array, of its first child to start. */
+  readonly startedAtMs?: number;
+  readonly stoppedAtMs?: number;
+  /** Asked for, and perhaps not yet done. */
+  readonly stop?: Stop;
+  readonly ending?: Ending;
+  /** Set on an array's parent. */
+  readonly children?: StatusCounts;
+}
+
+/** A job, an array's parent or, with an `index`, one of its children. */
+export interface JobRecord {
+  readonly header: JobHeader;
+  readonly index?: number;
+  readonly state: JobState;
+}
+
+export function idOf({ header, index }: Omit<JobRecord, "state">): string {
+  return index === undefined ? header.id : `${header.id}:${index}`;
+}
+
+/** Splits `ID` or `ID:INDEX`. Anything else comes back whole, as an id that no job has. */
+export function splitId(id: string): { root: string; index?: number } {
+  const match = /^([^:]*):(0|[1-9]\d{0,9})$/.exec(id);
+  return match ? { root: match[1] ?? "", index: Number(match[2]) } : { root: id };
+}

@@ -1,0 +1,81 @@
+import { Heap, type HeapItem } from "../model/heap.ts";
+import type { JobShape } from "../model/job-shape.ts";
+import type { JobOrder, QueuedJob } from "./queued-job.ts";
+
+/** The waiting jobs of one shape. Never empty. */
+interface Lane extends HeapItem {
+  readonly jobs: Heap<QueuedJob>;
+}
+
+/** One share's runnable jobs, in a lane for each shape, so that a pass judges a shape once however many jobs have it. */
+export class Backlog {
+  readonly #lanes = new Map<JobShape, Lane>();
+  readonly #open: Heap<Lane>;
+  #skipped: Lane[] = [];
+  #order: JobOrder;
+  #size = 0;
+
+  constructor(order: JobOrder) {
+    this.#order = order;
+    this.#open = new Heap((a, b) => this.#order(a.jobs.first() as QueuedJob, b.jobs.first() as QueuedJob));
+  }
+
+  get size(): number {
+    return this.#size;
+  }
+
+  /** The first job whose shape has not been skipped. */
+  first(): QueuedJob | undefined {
+    return this.#open.first()?.jobs.first();
+  }
+
+  *countsByShape(): Generator<[JobShape, number]> {
+    for (const [shape, lane] of this.#lanes) yield [shape, lane.jobs.size];
+  }
+
+  add(job: QueuedJob): void {
+    const lane = this.#lanes.get(job.shape);
+    this.#size++;
+    if (lane) {
+      lane.jobs.add(job);
+      this.#open.update(lane);
+      return;
+    }
+    const opened = { heapIndex: 0, jobs: new Heap<QueuedJob>((a, b) => this.#order(a, b), [job]) };
+    this.#lanes.set(job.shape, opened);
+    this.#open.add(opened);
+  }
+
+  remove(job: QueuedJob): void {
+    const lane = this.#lanes.get(job.shape);
+    if (!lane?.jobs.has(job)) return;
+    this.#size--;
+    if (lane.jobs.size === 1) {
+      this.#open.remove(lane);
+      this.#lanes.delete(job.shape);
+    } else {
+      lane.jobs.remove(job);
+      this.#open.update(lane);
+    }
+  }
+
+  /** Hides the first job and all of its shape, which may be neither added nor removed until `unskip`. */
+  skip(): void {
+    const lane = this.#open.first();
+    if (!lane) return;
+    this.#open.remove(lane);
+    this.#skipped.push(lane);
+  }
+
+  unskip(): void {
+    for (const lane of this.#skipped) this.#open.add(lane);
+    this.#skipped = [];
+  }
+
+  orderBy(order: JobOrder): void {
+    if (order === this.#order) return;
+    this.#order = order;
+    for (const lane of this.#lanes.values()) lane.jobs.reorder();
+    this.#open.reorder();
+  }
+}

@@ -1,0 +1,79 @@
+import type { Catalog } from "../model/config/catalog.ts";
+import type { SchedulingPolicy } from "../model/config/scheduling-policy.ts";
+import { LOCAL_POOL, type NodeInfo } from "../model/node.ts";
+import { FairSharePolicy } from "./fair-share/policy.ts";
+import { GroupState } from "./placement/group-state.ts";
+import { NodeState } from "./placement/node-state.ts";
+import { QueueState } from "./queue-state.ts";
+
+function obtain<State>(states: Map<string, State>, name: string, make: new (name: string) => State): State {
+  let state = states.get(name);
+  if (!state) {
+    state = new make(name);
+    states.set(name, state);
+  }
+  return state;
+}
+
+/**
+ * The queues, groups and nodes, by name. Their books outlast their configuration,
+ * because attempts may still be ending on one that has been deleted.
+ */
+export class Cluster {
+  readonly #queues = new Map<string, QueueState>();
+  readonly #groups = new Map<string, GroupState>();
+  readonly #nodes = new Map<string, NodeState>();
+  /** By document, so that a queue can tell whether its policy has changed. */
+  readonly #policies = new WeakMap<SchedulingPolicy, FairSharePolicy>();
+  /** The configured queues, by falling priority. */
+  tiers: readonly (readonly QueueState[])[] = [];
+  configuredGroups: readonly GroupState[] = [];
+
+  queue(name: string): QueueState {
+    return obtain(this.#queues, name, QueueState);
+  }
+
+  group(name: string): GroupState {
+    return obtain(this.#groups, name, GroupState);
+  }
+
+  node(name: string): NodeState {
+    return obtain(this.#nodes, name, NodeState);
+  }
+
+  get queues(): Iterable<QueueState> {
+    return this.#queues.values();
+  }
+
+  get nodes(): Iterable<NodeState> {
+    return this.#nodes.values();
+  }
+
+  configure(catalog: Catalog, nodes: readonly NodeInfo[]): void {
+    for (const node of this.#nodes.values()) node.describe(undefined);
+    for (const info of nodes) this.node(info.name).describe(info);
+    const localNodes = nodes.filter(({ pool }) => pool === LOCAL_POOL).map(({ name }) => this.node(name));
+
+    this.configuredGroups = [...catalog.NodeGroup].map(([name, { spec }]) => {
+      this.group(name).configure(spec, localNodes);
+      return this.group(name);
+    });
+
+    const tiers = new Map<number, QueueState[]>();
+    for (const [name, { spec }] of [...catalog.JobQueue].sort(([a], [b]) => (a < b ? -1 : 1))) {
+      const queue = this.queue(name);
+      const policy =
+        spec.schedulingPolicy === undefined ? undefined : catalog.SchedulingPolicy.get(spec.schedulingPolicy);
+      const groups = spec.nodeGroups.map((group) => this.group(group));
+      queue.configure(spec, policy && this.#policyOf(policy), groups);
+      tiers.set(queue.priority, [...(tiers.get(queue.priority) ?? []), queue]);
+    }
+    this.tiers = [...tiers].sort(([a], [b]) => b - a).map(([, queues]) => queues);
+  }
+
+  #policyOf(document: SchedulingPolicy): FairSharePolicy {
+    const policy = this.#policies.get(document) ?? new FairSharePolicy(document.spec);
+    this.#policies.set(document, policy);
+    return policy;
+  }
+}

@@ -1,0 +1,136 @@
+import type { JobQueue } from "../model/config/job-queue.ts";
+import type { JobShape } from "../model/job-shape.ts";
+import { parseMillis } from "../model/quantity.ts";
+import { addTo, noResources, type Resources } from "../model/resources.ts";
+import type { LimitedResource, Misfit } from "../model/wait-reason.ts";
+import type { FairSharePolicy } from "./fair-share/policy.ts";
+import { UsageLedger } from "./fair-share/usage-ledger.ts";
+import type { Hold } from "./hold.ts";
+import type { GroupState } from "./placement/group-state.ts";
+import { byArrival, byPriority, type JobOrder } from "./queued-job.ts";
+import { ShareState } from "./share-state.ts";
+
+const DEFAULT_PRIORITY = 1;
+const RUN_TIMES_KEPT = 101;
+const UNLIMITED = Number.POSITIVE_INFINITY;
+
+export type ShareLimits = Readonly<Record<LimitedResource, number>>;
+
+/** The groups that could run a shape when idle, in the queue's order, and why the others could not. */
+export interface Prospects {
+  readonly options: readonly { readonly group: GroupState; readonly resources: Resources }[];
+  readonly misfits: readonly Misfit[];
+}
+
+function poolOf(groups: readonly GroupState[]): Resources {
+  const pool = noResources();
+  let cappedMillis = 0;
+  for (const { nodes, maxMillis } of groups) {
+    const nodeMillis = nodes.reduce((sum, node) => sum + node.capacity.cpuMillis, 0);
+    cappedMillis += Math.min(maxMillis, nodeMillis);
+  }
+  for (const node of new Set(groups.flatMap((group) => group.nodes))) addTo(pool, node.capacity);
+  return { ...pool, cpuMillis: Math.min(pool.cpuMillis, cappedMillis) };
+}
+
+export class QueueState {
+  readonly name: string;
+  readonly shares = new Map<string, ShareState>();
+  /** Those with a runnable job. */
+  readonly waitingShares = new Set<ShareState>();
+  readonly recentRunTimesMs: number[] = [];
+  priority = DEFAULT_PRIORITY;
+  /** Absent in a first-in-first-out queue. */
+  policy: FairSharePolicy | undefined;
+  groups: readonly GroupState[] = [];
+  shareLimits: ShareLimits = { cpuMillis: UNLIMITED, gpuMillis: UNLIMITED, jobs: UNLIMITED };
+  /** All that its enabled groups could run at once. */
+  pool: Resources = noResources();
+  activeShares = 0;
+  usedMillis = 0;
+  lastStart = 0;
+  hold: Hold | undefined;
+  #prospects = new WeakMap<JobShape, Prospects>();
+
+  constructor(name: string) {
+    this.name = name;
+  }
+
+  get usableMillis(): number {
+    return this.policy?.usableMillis(this.pool.cpuMillis, this.activeShares) ?? UNLIMITED;
+  }
+
+  get #jobOrder(): JobOrder {
+    return this.policy ? byPriority : byArrival;
+  }
+
+  configure(spec: JobQueue["spec"], policy: FairSharePolicy | undefined, groups: readonly GroupState[]): void {
+    const { cpus, gpus, jobs = UNLIMITED } = spec.shareLimits ?? {};
+    this.priority = spec.priority ?? DEFAULT_PRIORITY;
+    this.groups = groups;
+    this.pool = poolOf(groups.filter((group) => group.enabled));
+    this.shareLimits = {
+      cpuMillis: cpus === undefined ? UNLIMITED : parseMillis(cpus),
+      gpuMillis: gpus === undefined ? UNLIMITED : parseMillis(gpus),
+      jobs,
+    };
+    this.#prospects = new WeakMap();
+    if (policy === this.policy) return;
+    this.policy = policy;
+    // The new policy may put another job first.
+    this.hold = undefined;
+    for (const share of this.shares.values()) {
+      share.weight = policy?.weightOf(share.name) ?? 1;
+      share.backlog.orderBy(this.#jobOrder);
+    }
+  }
+
+  shareNamed(name: string): ShareState {
+    return this.shares.get(name) ?? this.addShare(name, new UsageLedger());
+  }
+
+  addShare(name: string, ledger: UsageLedger): ShareState {
+    const share = new ShareState(this.name, name, this.#jobOrder, ledger);
+    share.weight = this.policy?.weightOf(name) ?? 1;
+    this.shares.set(name, share);
+    return share;
+  }
+
+  chargeMillis(resources: Resources): number {
+    return this.policy?.chargeMillis(resources, this.pool) ?? resources.cpuMillis;
+  }
+
+  noteRunTime(ms: number): void {
+    if (this.recentRunTimesMs.push(ms) > RUN_TIMES_KEPT) this.recentRunTimesMs.shift();
+  }
+
+  hasFreeCpu(): boolean {
+    return this.groups.some(
+      (group) => group.usedMillis < group.maxMillis && group.nodes.some((node) => node.free.cpuMillis > 0),
+    );
+  }
+
+  prospectsOf(shape: JobShape): Prospects {
+    const known = this.#prospects.get(shape);
+    if (known) return known;
+    const options = [];
+    const misfits = [];
+    for (const group of this.groups) {
+      const resources = group.requestOf(shape);
+      const misfit = group.misfitOf(shape) ?? this.#shareMisfitOf(group.name, resources);
+      if (misfit) misfits.push(misfit);
+      else options.push({ group, resources });
+    }
+    const prospects = { options, misfits };
+    this.#prospects.set(shape, prospects);
+    return prospects;
+  }
+
+  #shareMisfitOf(group: string, resources: Resources): Misfit | undefined {
+    for (const resource of ["jobs", "cpuMillis", "gpuMillis"] as const) {
+      const [asked, limit] = [resource === "jobs" ? 1 : resources[resource], this.shareLimits[resource]];
+      if (asked > limit) return { group, kind: "shareSize", resource, asked, limit };
+    }
+    return undefined;
+  }
+}

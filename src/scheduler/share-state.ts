@@ -1,0 +1,33 @@
+import type { HeapItem } from "../model/heap.ts";
+import { noResources, type ResourceTally } from "../model/resources.ts";
+import type { WaitReason } from "../model/wait-reason.ts";
+import { Backlog } from "./backlog.ts";
+import type { UsageLedger } from "./fair-share/usage-ledger.ts";
+import type { JobOrder } from "./queued-job.ts";
+
+/** One share in one queue. */
+export class ShareState implements HeapItem {
+  readonly queue: string;
+  readonly name: string;
+  readonly ledger: UsageLedger;
+  readonly backlog: Backlog;
+  readonly running: ResourceTally = noResources();
+  runningJobs = 0;
+  unfinishedJobs = 0;
+  weight = 1;
+  /** When it last started a job, in microseconds; no two starts have the same time. */
+  lastStart: number;
+  /** As of the pass in progress. */
+  score = 0;
+  /** The limit that the last pass found one of its jobs waiting for. Its later jobs may not use that room up. */
+  limitedBy: Extract<WaitReason, { kind: "shareLimit" }> | undefined;
+  heapIndex = 0;
+
+  constructor(queue: string, name: string, order: JobOrder, ledger: UsageLedger) {
+    this.queue = queue;
+    this.name = name;
+    this.ledger = ledger;
+    this.backlog = new Backlog(order);
+    this.lastStart = ledger.lastChangeMs * 1000;
+  }
+}

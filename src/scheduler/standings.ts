@@ -1,0 +1,103 @@
+import type { NodeInfo } from "../model/node.ts";
+import { addTo, noResources, type Resources } from "../model/resources.ts";
+import type { Booking } from "./booking.ts";
+import type { Cluster } from "./cluster.ts";
+import { HISTORY_MS } from "./fair-share/usage-ledger.ts";
+import type { QueueState } from "./queue-state.ts";
+import type { ShareState } from "./share-state.ts";
+
+/** A window shorter than this many run times forgets a job's use before the share's next turn has come. */
+export const RUN_TIMES_PER_WINDOW = 50;
+
+export interface ShareStanding {
+  readonly queue: string;
+  readonly share: string;
+  readonly active: boolean;
+  /** Absent in a first-in-first-out queue. */
+  readonly entitlement?: { readonly weight: number; readonly fraction: number; readonly cpuMillis: number };
+  readonly usage: number;
+  readonly usageFraction: number;
+  readonly running: Resources;
+  readonly runningJobs: number;
+  readonly waiting: Resources;
+  readonly waitingJobs: number;
+  readonly pendingJobs: number;
+  readonly shortWindow?: { readonly windowMs: number; readonly typicalRunMs: number };
+}
+
+export interface NodeStanding {
+  readonly info: NodeInfo;
+  readonly groups: readonly string[];
+  readonly booked: Resources;
+  readonly runningJobs: number;
+  readonly heldFor: readonly string[];
+}
+
+function shortWindowOf(queue: QueueState, bookings: readonly Booking[], nowMs: number): ShareStanding["shortWindow"] {
+  if (!queue.policy) return undefined;
+  const { windowMs } = queue.policy;
+  // Until a job has ended, the running ones show the least that a run takes.
+  const ages = bookings.filter((booking) => booking.queue === queue).map(({ sinceMs }) => nowMs - sinceMs);
+  const runTimes = (queue.recentRunTimesMs.length > 0 ? queue.recentRunTimesMs : ages).toSorted((a, b) => a - b);
+  const typicalRunMs = runTimes[runTimes.length >> 1] ?? 0;
+  return windowMs < RUN_TIMES_PER_WINDOW * typicalRunMs ? { windowMs, typicalRunMs } : undefined;
+}
+
+function waitingOf(queue: QueueState, share: ShareState): Resources {
+  const waiting = noResources();
+  for (const [shape, count] of share.backlog.countsByShape()) {
+    const group = queue.prospectsOf(shape).options[0]?.group ?? queue.groups[0];
+    if (group) addTo(waiting, group.requestOf(shape), count);
+  }
+  return waiting;
+}
+
+/** The shares that are active, have used the queue lately, or are named by its policy. */
+export function shareStandings(queue: QueueState, bookings: readonly Booking[], nowMs: number): ShareStanding[] {
+  const { policy } = queue;
+  const listed = new Set(policy?.listedShares().map((name) => queue.shareNamed(name)));
+  const rows = [...queue.shares.values()]
+    .map((share) => ({ share, usage: share.ledger.usageAt(nowMs, policy?.windowMs ?? HISTORY_MS) }))
+    .filter(({ share, usage }) => share.unfinishedJobs > 0 || usage > 0 || listed.has(share))
+    .sort((a, b) => (a.share.name < b.share.name ? -1 : 1));
+  const claimOf = (share: ShareState): number => (share.unfinishedJobs > 0 ? 1 / share.weight : 0);
+  const allClaims = rows.reduce((sum, { share }) => sum + claimOf(share), 0);
+  const allUsage = rows.reduce((sum, { usage }) => sum + usage, 0);
+  const usableMillis = Math.min(queue.pool.cpuMillis, queue.usableMillis);
+  const shortWindow = shortWindowOf(queue, bookings, nowMs);
+
+  return rows.map(({ share, usage }) => {
+    const fraction = allClaims > 0 ? claimOf(share) / allClaims : 0;
+    const cpuMillis = Math.min(Math.round(fraction * usableMillis), queue.shareLimits.cpuMillis);
+    return {
+      queue: queue.name,
+      share: share.name,
+      active: share.unfinishedJobs > 0,
+      entitlement: policy && { weight: share.weight, fraction, cpuMillis },
+      usage,
+      usageFraction: allUsage > 0 ? usage / allUsage : 0,
+      running: { ...share.running },
+      runningJobs: share.runningJobs,
+      waiting: waitingOf(queue, share),
+      waitingJobs: share.backlog.size,
+      pendingJobs: share.unfinishedJobs - share.runningJobs - share.backlog.size,
+      shortWindow,
+    };
+  });
+}
+
+export function nodeStandings(cluster: Cluster): NodeStanding[] {
+  const holds = cluster.tiers.flat().flatMap(({ hold }) => (hold?.kept ? [hold] : []));
+  return [...cluster.nodes].flatMap((node) => {
+    if (!node.info) return [];
+    const booked = { ...node.capacity };
+    addTo(booked, node.free, -1);
+    return {
+      info: node.info,
+      groups: cluster.configuredGroups.filter((group) => group.nodes.includes(node)).map((group) => group.name),
+      booked,
+      runningJobs: node.tenants.size,
+      heldFor: holds.filter((hold) => hold.node === node).map((hold) => hold.job.id),
+    };
+  });
+}
