@@ -1,0 +1,117 @@
+import type { IncomingMessage } from "node:http";
+import { formatBytes } from "../../model/quantity.ts";
+import { Refusal } from "../../model/refusal.ts";
+import type { ErrorReply } from "../../server/api/replies.ts";
+import type { CommonFlags } from "../declare.ts";
+import { badUsage } from "../flag-values.ts";
+import { findTarget, type Target } from "./credentials.ts";
+import { connectionFailure, type Exchange, exchange } from "./transport.ts";
+
+export type Query = Readonly<Record<string, string | number | boolean | undefined>>;
+
+export const LARGEST_REQUEST_BYTES = 4 * 2 ** 20;
+const PATIENCE_MS = 120_000;
+const GATEWAY_STATUSES = [502, 503, 504];
+
+/** A template tag that escapes the names and ids in a path. */
+export function route(parts: TemplateStringsArray, ...values: readonly string[]): string {
+  // A URL swallows these, and the request would reach another route.
+  const swallowed = values.find((value) => /^\.{0,2}$/.test(value));
+  if (swallowed !== undefined) throw badUsage(`"${swallowed}" is not a name or an id`);
+  return String.raw(parts, ...values.map(encodeURIComponent));
+}
+
+function withQuery(path: string, query: Query): string {
+  const entries = Object.entries(query).filter(([, value]) => value !== undefined);
+  const text = entries.map(([name, value]) => `${name}=${encodeURIComponent(String(value))}`).join("&");
+  return text ? `${path}?${text}` : path;
+}
+
+/** Fairlead's native HTTP API. Everything that goes wrong is thrown as a `Refusal`. */
+export class ApiClient {
+  readonly #locate: () => Target;
+  #target: Target;
+
+  constructor(locate: () => Target) {
+    this.#locate = locate;
+    this.#target = locate();
+  }
+
+  get endpoint(): string {
+    return this.#target.endpoint;
+  }
+
+  /** Reads the credentials again, since a restarted server may have another port. */
+  relocate(): void {
+    this.#target = this.#locate();
+  }
+
+  get<Reply>(path: string, query: Query = {}, patienceMs: number = PATIENCE_MS): Promise<Reply> {
+    return this.#json({ method: "GET", path: withQuery(path, query), patienceMs });
+  }
+
+  async post<Reply>(path: string, value: unknown): Promise<Reply> {
+    const body = JSON.stringify(value);
+    const size = Buffer.byteLength(body);
+    if (size > LARGEST_REQUEST_BYTES) {
+      const limit = formatBytes(LARGEST_REQUEST_BYTES);
+      throw new Refusal("tooLarge", `the request is ${formatBytes(size)}, over the server's limit of ${limit}`);
+    }
+    return this.#json({ method: "POST", path, body, patienceMs: PATIENCE_MS });
+  }
+
+  delete<Reply>(path: string, query: Query = {}): Promise<Reply> {
+    return this.#json({ method: "DELETE", path: withQuery(path, query), patienceMs: PATIENCE_MS });
+  }
+
+  /** A reply's raw bytes as they arrive. A reply that is cut short throws. */
+  async *stream(path: string, query: Query = {}): AsyncGenerator<Buffer> {
+    yield* this.#chunks(await this.#send({ method: "GET", path: withQuery(path, query), patienceMs: 0 }));
+  }
+
+  async #json<Reply>(request: Exchange): Promise<Reply> {
+    const response = await this.#send(request);
+    const reply = await this.#parse(response);
+    if (reply === undefined) throw this.#notFairlead(response);
+    return reply as Reply;
+  }
+
+  async #send(request: Exchange): Promise<IncomingMessage> {
+    const response = await exchange(this.#target, request);
+    if ((response.statusCode ?? 0) < 300) return response;
+    const { error } = Object(await this.#parse(response)) as Partial<ErrorReply>;
+    if (typeof error?.message !== "string") throw this.#notFairlead(response);
+    if (error.code === "unauthenticated") {
+      throw new Refusal(error.code, `${error.message} (the key came from ${this.#target.source})`);
+    }
+    // The server's own fault is no bad input, and waiting will not mend it.
+    throw new Refusal(error.code === "internal" ? "conflict" : error.code, error.message, error.problems);
+  }
+
+  async *#chunks(response: IncomingMessage): AsyncGenerator<Buffer> {
+    try {
+      yield* response;
+    } catch (error) {
+      throw connectionFailure(this.#target, error as NodeJS.ErrnoException);
+    }
+  }
+
+  async #parse(response: IncomingMessage): Promise<unknown> {
+    const chunks: Buffer[] = [];
+    for await (const chunk of this.#chunks(response)) chunks.push(chunk);
+    try {
+      return JSON.parse(Buffer.concat(chunks).toString());
+    } catch {
+      return undefined;
+    }
+  }
+
+  #notFairlead({ statusCode = 0 }: IncomingMessage): Refusal {
+    const code = GATEWAY_STATUSES.includes(statusCode) ? "unavailable" : "notFound";
+    return new Refusal(code, `${this.endpoint} did not answer as a Fairlead server does (HTTP ${statusCode})`);
+  }
+}
+
+export function connect(flags: CommonFlags): ApiClient {
+  return new ApiClient(() => findTarget(flags.data));
+}

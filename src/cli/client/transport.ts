@@ -1,0 +1,75 @@
+import { readFileSync } from "node:fs";
+import type { ClientRequest, IncomingMessage, RequestOptions } from "node:http";
+import { createRequire } from "node:module";
+import { quote, Refusal } from "../../model/refusal.ts";
+import { systemReason } from "../failure.ts";
+import { badUsage } from "../flag-values.ts";
+import type { Target } from "./credentials.ts";
+
+export interface Exchange {
+  readonly method: string;
+  /** Below `/api/v1`, with its query. */
+  readonly path: string;
+  readonly body?: string;
+  /** How long the server may stay silent. 0 is for ever. */
+  readonly patienceMs: number;
+}
+
+// An ES import of node:http evaluates its lazy exports, which on newer Nodes loads all of fetch.
+const require = createRequire(import.meta.url);
+
+function urlOf(target: Target, path: string): URL {
+  const url = `${target.endpoint.replace(/\/+$/, "")}/api/v1${path}`;
+  if (/^https?:\/\/[^/]/i.test(target.endpoint) && URL.canParse(url)) return new URL(url);
+  throw badUsage(`the endpoint ${quote(target.endpoint)} from ${target.source} must be a URL such as http://host:7460`);
+}
+
+function readCertificate(file: string): Buffer {
+  try {
+    return readFileSync(file);
+  } catch (error) {
+    throw badUsage(`cannot read the certificate ${file}: ${systemReason(error)}`);
+  }
+}
+
+function open(target: Target, url: URL, options: RequestOptions): ClientRequest {
+  if (url.protocol === "http:") return (require("node:http") as typeof import("node:http")).request(url, options);
+  const ca = target.caFile ? readCertificate(target.caFile) : undefined;
+  return (require("node:https") as typeof import("node:https")).request(url, { ...options, ca });
+}
+
+/** The refusal for a connection that failed. Its code is `unavailable` when trying again may help. */
+export function connectionFailure(target: Target, error: NodeJS.ErrnoException): Refusal {
+  const { code = "" } = error;
+  if (code === "ECONNREFUSED") {
+    return new Refusal("unavailable", `No server is running at ${target.endpoint}.\n${target.whenDown}`);
+  }
+  if (/CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(code)) {
+    const mend = "Name the certificate to trust with `fairlead login --ca-file FILE` or FAIRLEAD_CA_FILE.";
+    return new Refusal("forbidden", `Cannot trust ${target.endpoint}: ${error.message}.\n${mend}`);
+  }
+  if (code === "EPROTO") return badUsage(`${target.endpoint} does not speak TLS; try http://`);
+  if (code === "ECONNRESET" || code === "EPIPE") {
+    return new Refusal("unavailable", `The connection to ${target.endpoint} broke before the reply was complete.`);
+  }
+  return new Refusal("unavailable", `Cannot reach ${target.endpoint}: ${error.message || code}.`);
+}
+
+/** Resolves when the reply's headers have arrived. */
+export function exchange(target: Target, { method, path, body, patienceMs }: Exchange): Promise<IncomingMessage> {
+  const key = `${target.accessKeyId}:${target.secretAccessKey}`;
+  if (/[^!-~]/.test(key)) throw badUsage(`the key from ${target.source} holds a space or a character that no key has`);
+  const content = body === undefined ? {} : { "content-type": "application/json" };
+  const request = open(target, urlOf(target, path), {
+    method,
+    headers: { authorization: `Bearer ${key}`, ...content },
+  });
+  return new Promise((resolve, reject) => {
+    request.setTimeout(patienceMs, () => {
+      if (patienceMs > 0) request.destroy(new Error(`no answer in ${Math.round(patienceMs / 1000)}s`));
+    });
+    request.on("response", resolve);
+    request.on("error", (error) => reject(connectionFailure(target, error)));
+    request.end(body);
+  });
+}

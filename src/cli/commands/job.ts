@@ -1,0 +1,79 @@
+import type { Command } from "commander";
+import { formatDuration } from "../../model/duration.ts";
+import { formatBytes } from "../../model/quantity.ts";
+import type { JobDetail } from "../../server/api/replies.ts";
+import { connect, route } from "../client/api-client.ts";
+import { addCommand, type CommonFlags, flagsOf } from "../declare.ts";
+import { describeChildren, paintStatus, runTime, shortId } from "../output/job-words.ts";
+import { print, printJson } from "../output/streams.ts";
+import { type Column, type Field, renderFields, renderTable } from "../output/table.ts";
+import { shellWords } from "../output/text.ts";
+import { ago, amount, localTime } from "../output/units.ts";
+
+const ATTEMPT_COLUMNS: readonly Column<JobDetail["history"][number]>[] = [
+  { title: "ATTEMPT", text: ({ attempt }) => attempt },
+  { title: "NODE", text: ({ node }) => node },
+  { title: "STARTED", text: ({ startedAt }) => startedAt && localTime(startedAt) },
+  { title: "RAN", text: runTime, alignRight: true },
+  { title: "EXIT", text: ({ exitCode }) => exitCode, alignRight: true },
+  { title: "REASON", text: ({ reason }) => reason, optional: true },
+];
+
+function when(timeMs: number | null): string | undefined {
+  return timeMs === null ? undefined : `${localTime(timeMs)} (${ago(timeMs)})`;
+}
+
+function listed(map: Readonly<Record<string, string>>): string {
+  return shellWords(Object.entries(map).map(([key, value]) => `${key}=${value}`));
+}
+
+function describeDependency({ job, type }: JobDetail["after"][number]): string {
+  if (job === undefined) return "the child before";
+  return type === "N_TO_N" ? `the same index of ${shortId(job)}` : shortId(job);
+}
+
+function fieldsOf(job: JobDetail): Field[] {
+  return [
+    ["Job", job.id],
+    ["Name", job.name],
+    ["Status", job.status, (text): string => paintStatus(text, job)],
+    ["Reason", job.statusReason],
+    ["Exit code", job.exitCode],
+    ["Array", job.array && `${job.array.indices} (${describeChildren(job.array)})`],
+    ["Queue", job.queue],
+    ["Share", job.share],
+    ["Priority", job.priority],
+    ["Command", shellWords(job.command)],
+    ["Image", job.image],
+    ["Definition", job.definition],
+    ["Parameters", listed(job.parameters)],
+    ["Labels", listed(job.labels)],
+    ["CPUs", job.cpus && amount(job.cpus)],
+    ["Memory", job.memoryBytes && formatBytes(job.memoryBytes)],
+    ["GPUs", job.gpus > 0 ? amount(job.gpus) : null],
+    ["Timeout", job.timeoutSeconds && formatDuration(job.timeoutSeconds * 1000)],
+    ["Retries", job.retries > 0 ? job.retries : null],
+    ["After", job.after.map(describeDependency).join(", ")],
+    ["Output", job.output],
+    ["Runs as", job.user],
+    ["Submitted", `${when(job.createdAt)} by ${job.submittedBy}`],
+    ["Started", when(job.startedAt)],
+    ["Stopped", when(job.stoppedAt)],
+  ];
+}
+
+async function showJob(id: string, flags: CommonFlags): Promise<void> {
+  const job = await connect(flags).get<JobDetail>(route`/jobs/${id}`);
+  if (flags.json) return printJson(job);
+  print(renderFields(fieldsOf(job)));
+  if (job.history.length > 0) print(`\n${renderTable(ATTEMPT_COLUMNS, job.history)}`);
+}
+
+export function declare(program: Command): void {
+  addCommand(program, {
+    usage: "job <id>",
+    summary: "Show a job and its attempts",
+    details: "A unique prefix of the id will do. An array's child is ID:INDEX.",
+    examples: ["fairlead job 3f2a", "fairlead job 3f2a:7 --json"],
+  }).action((id: string, _flags, command: Command) => showJob(id, flagsOf(command)));
+}

@@ -1,0 +1,140 @@
+import type { Command } from "commander";
+import { describeProblem, type Problem } from "../../model/refusal.ts";
+import type { KeyList, KeyRow, NewKey } from "../../server/api/replies.ts";
+import { connect, route } from "../client/api-client.ts";
+import { addCommand, type CommonFlags, flagsOf } from "../declare.ts";
+import { placingProblems } from "../failure.ts";
+import { readText, STANDARD_INPUT } from "../files/read-text.ts";
+import { badUsage, collect } from "../flag-values.ts";
+import { note, print, printJson, warn } from "../output/streams.ts";
+import { type Column, renderFields, renderTable } from "../output/table.ts";
+import { shellWords } from "../output/text.ts";
+import { localTime } from "../output/units.ts";
+import { ask } from "../prompt.ts";
+
+interface KeyFlags extends CommonFlags {
+  readonly share?: readonly string[];
+  readonly user?: string;
+  readonly admin?: boolean;
+  readonly accessKeyId?: string;
+  readonly secretAccessKey?: string;
+}
+
+const FLAG_OF_FIELD = new Map<unknown, string>([
+  ["shares", "--share"],
+  ["user", "--user"],
+  ["accessKeyId", "--access-key-id"],
+  ["secretAccessKey", "the secret"],
+]);
+
+const COLUMNS: readonly Column<KeyRow>[] = [
+  { title: "NAME", text: ({ name }) => name },
+  { title: "ACCESS KEY ID", text: ({ accessKeyId }) => accessKeyId },
+  { title: "ROLE", text: ({ admin }) => (admin ? "admin" : "member") },
+  { title: "SHARES", text: ({ shares }) => shares.join(",") },
+  { title: "UNIX USER", text: ({ user }) => user },
+  { title: "CREATED", text: ({ createdAt }) => localTime(createdAt).slice(0, 10) },
+];
+
+function placeAtFlag(problem: Problem): string {
+  const flag = FLAG_OF_FIELD.get(problem.path[0]);
+  return `error: ${flag ? `${flag}: ${problem.message}` : describeProblem(problem)}`;
+}
+
+async function create(name: string, flags: KeyFlags): Promise<void> {
+  const client = connect(flags);
+  const body = { name, shares: flags.share, user: flags.user, admin: flags.admin };
+  const key = await placingProblems(client.post<NewKey>("/keys", body), placeAtFlag);
+  warn(key.warnings);
+  // With the endpoint, this is all that `fairlead login` needs.
+  if (flags.json) return printJson({ ...key, endpoint: client.endpoint });
+  print(
+    renderFields([
+      ["Name", key.name],
+      ["Role", key.admin ? "admin" : "member"],
+      ["Shares", key.shares.join(", ")],
+      ["Unix user", key.user],
+      ["Access key ID", key.accessKeyId],
+      ["Secret access key", key.secretAccessKey],
+    ]),
+  );
+  const login = shellWords(["fairlead", "login", "--endpoint", client.endpoint, "--access-key-id", key.accessKeyId]);
+  note(`\nThe secret is not shown again. Its owner signs in with:\n  ${login}`);
+}
+
+async function secretToImport(flags: KeyFlags): Promise<string> {
+  if (flags.secretAccessKey) return flags.secretAccessKey;
+  const { AWS_ACCESS_KEY_ID: id, AWS_SECRET_ACCESS_KEY: secret } = process.env;
+  // The variable holds some other key's secret when its own id is not the one being imported.
+  if (secret && (!id || id === (flags.accessKeyId ?? id))) return secret;
+  if (process.stdin.isTTY) return ask("Secret access key", "--secret-access-key", { hidden: true });
+  const piped = (await readText(STANDARD_INPUT)).text.trim();
+  if (!piped) throw badUsage("give the secret on standard input, in AWS_SECRET_ACCESS_KEY or by --secret-access-key");
+  return piped;
+}
+
+async function importKey(name: string, flags: KeyFlags): Promise<void> {
+  const client = connect(flags);
+  const accessKeyId =
+    flags.accessKeyId ?? (process.env.AWS_ACCESS_KEY_ID || (await ask("Access key ID", "--access-key-id")));
+  const secretAccessKey = await secretToImport(flags);
+  const body = { name, shares: flags.share, user: flags.user, admin: flags.admin, accessKeyId, secretAccessKey };
+  const key = await placingProblems(client.post<KeyRow>("/keys/import", body), placeAtFlag);
+  if (flags.json) printJson(key);
+  else print(renderTable(COLUMNS, [key]));
+}
+
+async function list(flags: CommonFlags): Promise<void> {
+  const { keys } = await connect(flags).get<KeyList>("/keys");
+  if (flags.json) printJson(keys);
+  else print(renderTable(COLUMNS, keys));
+}
+
+async function revoke(nameOrId: string, flags: CommonFlags): Promise<void> {
+  const key = await connect(flags).delete<KeyRow>(route`/keys/${nameOrId}`);
+  if (flags.json) printJson(key);
+  else print(`Revoked the key ${key.name} (${key.accessKeyId}).`);
+}
+
+function addGrantFlags(command: Command): Command {
+  return command
+    .option("--share <share>", "a share that it may use; the first is its default (repeats)", collect)
+    .option("--user <unix-user>", "the Unix account that its jobs run as")
+    .option("--admin", "let it do anything");
+}
+
+export function declare(program: Command): void {
+  const keys = addCommand(program, {
+    usage: "keys",
+    summary: "Create, list, revoke and import access keys",
+    examples: ["fairlead keys create ada --share ml --user ada", "fairlead keys list"],
+  });
+  addGrantFlags(
+    addCommand(keys, {
+      usage: "create <name>",
+      summary: "Make a key and show its secret, once",
+      examples: ["fairlead keys create ada --share ml --user ada", "fairlead keys create ops --admin"],
+    }),
+  ).action((name: string, _flags, command: Command) => create(name, flagsOf(command)));
+  addCommand(keys, {
+    usage: "list",
+    summary: "List the keys, without their secrets",
+    examples: ["fairlead keys list"],
+  }).action((_flags, command: Command) => list(flagsOf(command)));
+  addCommand(keys, {
+    usage: "revoke <name-or-id>",
+    summary: "Make a key stop working",
+    examples: ["fairlead keys revoke ada"],
+  }).action((nameOrId: string, _flags, command: Command) => revoke(nameOrId, flagsOf(command)));
+  addGrantFlags(
+    addCommand(keys, {
+      usage: "import <name>",
+      summary: "Accept a key that a client already has",
+      details: "The secret comes from the flag, else AWS_SECRET_ACCESS_KEY, else standard input or a prompt.",
+      examples: ["fairlead keys import ci --share ci --access-key-id AKIA... < secret.txt"],
+    }),
+  )
+    .option("--access-key-id <id>", "the key's id (or AWS_ACCESS_KEY_ID)")
+    .option("--secret-access-key <secret>", "its secret; other users can see it in `ps`")
+    .action((name: string, _flags, command: Command) => importKey(name, flagsOf(command)));
+}

@@ -1,0 +1,116 @@
+import type { Command } from "commander";
+import { parseDurationMs } from "../../model/duration.ts";
+import { parseBytes, parseMemory, parseMillis } from "../../model/quantity.ts";
+import { Refusal } from "../../model/refusal.ts";
+import { DEFAULT_PORT, type RunningServer, type ServerOptions } from "../../server/options.ts";
+import { defaultDataDirectory, isFoundByDefault, namedDataDirectory } from "../client/credentials.ts";
+import { addCommand, type CommonFlags, flagsOf } from "../declare.ts";
+import { badUsage, choice, parsedFlag, wholeNumber } from "../flag-values.ts";
+import { colors, print, printJson } from "../output/streams.ts";
+import { shellWords } from "../output/text.ts";
+import { stopSignal } from "../stop-signal.ts";
+
+const DEFAULT_RETENTION = "30d";
+const DEFAULT_MAX_LOG_SIZE = "100Mi";
+const LOG_LEVELS = ["error", "warn", "info", "debug"] as const;
+
+interface ServeFlags extends CommonFlags {
+  readonly host: string;
+  readonly port?: number;
+  readonly cpus?: number;
+  readonly memory?: number;
+  readonly gpus?: number;
+  readonly ignoreImages?: boolean;
+  readonly retention?: number;
+  readonly maxLogSize?: number;
+  readonly tlsCert?: string;
+  readonly tlsKey?: string;
+  readonly logLevel?: ServerOptions["logLevel"];
+  readonly demo?: boolean;
+}
+
+function parseLogSize(text: string): number {
+  const bytes = parseBytes(text);
+  if (bytes < 1) throw Refusal.invalid([], "must be more than zero");
+  return bytes;
+}
+
+function optionsOf(flags: ServeFlags, dataDirectory: string): ServerOptions {
+  const { tlsCert: certFile, tlsKey: keyFile } = flags;
+  if ((certFile === undefined) !== (keyFile === undefined)) throw badUsage("--tls-cert and --tls-key go together");
+  // An empty host, as from an unset variable, would listen on every address.
+  if (flags.host === "") throw badUsage("--host: cannot be empty");
+  return {
+    dataDirectory,
+    host: flags.host,
+    port: flags.port ?? (flags.demo ? 0 : DEFAULT_PORT),
+    cpuMillis: flags.cpus,
+    memoryBytes: flags.memory,
+    gpuMillis: flags.gpus,
+    ignoreImages: flags.ignoreImages ?? false,
+    retentionMs: flags.retention ?? parseDurationMs(DEFAULT_RETENTION),
+    maxLogBytes: flags.maxLogSize ?? parseLogSize(DEFAULT_MAX_LOG_SIZE),
+    tls: certFile !== undefined && keyFile !== undefined ? { certFile, keyFile } : undefined,
+    logLevel: flags.logLevel ?? (flags.demo ? "warn" : "info"),
+  };
+}
+
+function greet(endpoint: string, dataDirectory: string): void {
+  const found = isFoundByDefault(dataDirectory);
+  const fairlead = shellWords(["fairlead", ...(found ? [] : ["--data", dataDirectory])]);
+  print(`Fairlead is listening on ${colors.bold(endpoint)}, with its data in ${dataDirectory}`);
+  print(`Try, in another terminal:\n  ${fairlead} run -- echo hello\n  ${fairlead} shares`);
+  print(colors.dim("Ctrl-C stops the server. Running jobs carry on."));
+}
+
+async function start(flags: ServeFlags, dataDirectory: string): Promise<RunningServer> {
+  const options = optionsOf(flags, dataDirectory);
+  const { startServer } = await import("../../server/start.ts");
+  const server = await startServer(options);
+  if (flags.json) printJson({ endpoint: server.admin.endpoint, dataDirectory });
+  return server;
+}
+
+async function serve(flags: ServeFlags): Promise<void> {
+  const stopped = stopSignal(["SIGINT", "SIGTERM", "SIGHUP"]);
+  const named = namedDataDirectory(flags.data);
+  if (flags.demo) {
+    const { runDemo } = await import("../demo/demo.ts");
+    return runDemo({ start: (directory) => start(flags, directory), named, stopped, quiet: flags.json ?? false });
+  }
+  const dataDirectory = named ?? defaultDataDirectory();
+  const server = await start(flags, dataDirectory);
+  if (!flags.json) greet(server.admin.endpoint, dataDirectory);
+  await stopped;
+  await server.close();
+}
+
+export function declare(program: Command): void {
+  addCommand(program, {
+    usage: "serve",
+    summary: "Start the server",
+    details: "It runs jobs on this machine, and they carry on when it stops.",
+    examples: ["fairlead serve --cpus 14 --memory 56Gi", "fairlead serve --demo"],
+  })
+    .option("--demo", "watch three teams share this machine, on throwaway data")
+    .option("--host <address>", "the address to listen on", "127.0.0.1")
+    .option("--port <n>", `0 picks a free one (default: ${DEFAULT_PORT})`, wholeNumber("--port", 0, 65_535))
+    .option("--cpus <n>", "CPUs to offer (default: the machine's)", parsedFlag("--cpus", parseMillis))
+    .option("--memory <size>", "memory to offer (default: the machine's)", parsedFlag("--memory", parseMemory))
+    .option("--gpus <n>", "GPUs to offer (default: the machine's)", parsedFlag("--gpus", parseMillis))
+    .option("--ignore-images", "run every job as a plain process")
+    .option(
+      "--retention <duration>",
+      `how long finished jobs and logs are kept (default: ${DEFAULT_RETENTION})`,
+      parsedFlag("--retention", parseDurationMs),
+    )
+    .option(
+      "--max-log-size <size>",
+      `the cap on each attempt's log (default: ${DEFAULT_MAX_LOG_SIZE})`,
+      parsedFlag("--max-log-size", parseLogSize),
+    )
+    .option("--tls-cert <file>", "serve HTTPS with this PEM certificate")
+    .option("--tls-key <file>", "the certificate's private key")
+    .option("--log-level <level>", `${LOG_LEVELS.join(", ")} (default: info)`, choice("--log-level", LOG_LEVELS))
+    .action((_flags, command: Command) => serve(flagsOf(command)));
+}

@@ -1,0 +1,50 @@
+import type { Command } from "commander";
+import type { ShareList, ShareRow } from "../../server/api/replies.ts";
+import { connect } from "../client/api-client.ts";
+import { addCommand, type CommonFlags, flagsOf } from "../declare.ts";
+import { colors, note, print, printJson, warn } from "../output/streams.ts";
+import { type Column, renderTable } from "../output/table.ts";
+import { amount, percent } from "../output/units.ts";
+
+interface SharesFlags extends CommonFlags {
+  readonly queue?: string;
+}
+
+const COLUMNS: readonly Column<ShareRow>[] = [
+  { title: "QUEUE", text: ({ queue }) => queue },
+  { title: "SHARE", text: ({ share }) => share, paint: (text, { active }) => (active ? text : colors.dim(text)) },
+  { title: "WEIGHT", text: ({ weightFactor }) => weightFactor, alignRight: true },
+  { title: "ENTITLED", text: ({ entitlement }) => (entitlement ? percent(entitlement) : null), alignRight: true },
+  { title: "USED", text: ({ usageFraction }) => percent(usageFraction), alignRight: true },
+  { title: "RUNNING", text: ({ running }) => running.jobs, alignRight: true },
+  { title: "CPUS", text: ({ running }) => amount(running.cpus), alignRight: true },
+  {
+    title: "GPUS",
+    text: ({ running }) => (running.gpus ? amount(running.gpus) : null),
+    alignRight: true,
+    optional: true,
+  },
+  { title: "WAITING", text: ({ waiting }) => waiting.jobs, alignRight: true },
+  { title: "PENDING", text: ({ pendingJobs }) => pendingJobs || null, alignRight: true, optional: true },
+];
+
+async function showShares(flags: SharesFlags): Promise<void> {
+  const { shares } = await connect(flags).get<ShareList>("/shares", { queue: flags.queue });
+  if (flags.json) return printJson(shares);
+  if (shares.length === 0) return note("No share has a job or any recent use.");
+  print(renderTable(COLUMNS, shares));
+  warn(new Set(shares.flatMap(({ queue, warning }) => (warning ? [`queue ${queue}: ${warning}`] : []))));
+}
+
+export function declare(program: Command): void {
+  addCommand(program, {
+    usage: "shares",
+    summary: "Show what each share is entitled to, uses and has waiting",
+    details:
+      "A lower WEIGHT gets more. ENTITLED is a share's part of its queue while all active shares want more, and USED " +
+      "its part of the recent use. WAITING jobs could run; PENDING ones wait for a dependency or an array's limit.",
+    examples: ["fairlead shares --queue main"],
+  })
+    .option("--queue <queue>", "only this queue's shares")
+    .action((_flags, command: Command) => showShares(flagsOf(command)));
+}

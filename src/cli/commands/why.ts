@@ -1,0 +1,21 @@
+import type { Command } from "commander";
+import type { WhyReply } from "../../server/api/replies.ts";
+import { connect, route } from "../client/api-client.ts";
+import { addCommand, type CommonFlags, flagsOf } from "../declare.ts";
+import { paintStatus, shortId } from "../output/job-words.ts";
+import { print, printJson } from "../output/streams.ts";
+import { printable } from "../output/text.ts";
+
+async function why(id: string, flags: CommonFlags): Promise<void> {
+  const reply = await connect(flags).get<WhyReply>(route`/jobs/${id}/why`);
+  if (flags.json) printJson(reply);
+  else print(`${shortId(reply.id)} ${paintStatus(reply.status, reply)}: ${printable(reply.message)}`);
+}
+
+export function declare(program: Command): void {
+  addCommand(program, {
+    usage: "why <id>",
+    summary: "Say why a job waits",
+    examples: ["fairlead why 3f2a"],
+  }).action((id: string, _flags, command: Command) => why(id, flagsOf(command)));
+}

@@ -1,0 +1,42 @@
+import type { Command } from "commander";
+
+export interface CommonFlags {
+  readonly json?: boolean;
+  readonly data?: string;
+}
+
+export interface CommandHelp {
+  /** The name and its arguments, such as `logs <id>`. */
+  readonly usage: string;
+  readonly summary: string;
+  readonly details?: string;
+  readonly examples: readonly string[];
+}
+
+export function addCommonFlags(command: Command): void {
+  command
+    .optionsGroup("Common options:")
+    .option("--json", "print one JSON value")
+    .option("--data <dir>", "the server's data directory (or FAIRLEAD_DATA)")
+    .optionsGroup("Options:");
+}
+
+export function addExamples(command: Command, examples: readonly string[]): void {
+  const heading = examples.length > 1 ? "Examples" : "Example";
+  command.addHelpText("after", `\n${heading}:\n${examples.map((line) => `  ${line}`).join("\n")}`);
+}
+
+export function addCommand(parent: Command, { usage, summary, details, examples }: CommandHelp): Command {
+  const command = parent
+    .command(usage)
+    .summary(summary)
+    .description(details ? `${summary}. ${details}` : `${summary}.`);
+  addCommonFlags(command);
+  addExamples(command, examples);
+  return command;
+}
+
+/** A command's flags, with the common ones that were typed before its name. */
+export function flagsOf<Flags extends CommonFlags = CommonFlags>(command: Command): Flags {
+  return { ...(command.parent ? flagsOf(command.parent) : {}), ...command.opts<Flags>() };
+}

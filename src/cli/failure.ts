@@ -1,0 +1,51 @@
+import { CommanderError } from "commander";
+import { type Problem, Refusal } from "../model/refusal.ts";
+import { errorColors, note, PipeClosed } from "./output/streams.ts";
+import { printable } from "./output/text.ts";
+
+export const EXIT_FAILURE = 1;
+export const EXIT_BAD_INPUT = 2;
+
+/** A refusal whose every line starts with its own place, `file:line:` or a flag, as a compiler's would. */
+export class PlacedRefusal extends Refusal {}
+
+/** Runs `request`, and words each problem that it is refused for in terms of what the user wrote. */
+export async function placingProblems<Reply>(
+  request: Promise<Reply>,
+  place: (problem: Problem) => string,
+): Promise<Reply> {
+  try {
+    return await request;
+  } catch (error) {
+    if (!(error instanceof Refusal) || error.problems.length === 0) throw error;
+    throw new PlacedRefusal(error.code, error.problems.map((problem) => printable(place(problem))).join("\n"));
+  }
+}
+
+/** Tells the user what went wrong, and returns the exit code for it. */
+export function reportFailure(error: unknown): number {
+  if (error instanceof PipeClosed) return 0;
+  // Commander has already printed its own message, or the help.
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT_BAD_INPUT;
+
+  const prefix = error instanceof PlacedRefusal ? "" : `${errorColors.red("error:")} `;
+  note(prefix + describe(error).split("\n").map(printable).join("\n"));
+  const badInput = error instanceof Refusal && (error.code === "invalid" || error.code === "tooLarge");
+  return badInput ? EXIT_BAD_INPUT : EXIT_FAILURE;
+}
+
+function describe(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  // Anything but a refusal or a system error is a bug, and its stack is what a report needs.
+  return error instanceof Refusal || "syscall" in error ? error.message : (error.stack ?? error.message);
+}
+
+/** The plain words of a system error, such as "no such file or directory". */
+export function systemReason(error: unknown): string {
+  const message = error instanceof Error ? error.message : String(error);
+  return /^E[A-Z]+: ([^,]+),/.exec(message)?.[1] ?? message;
+}
+
+export function hasCode(error: unknown, code: string): boolean {
+  return error instanceof Error && "code" in error && error.code === code;
+}

@@ -1,0 +1,73 @@
+import { createReadStream, readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { formatBytes } from "../../model/quantity.ts";
+import { LARGEST_REQUEST_BYTES } from "../client/api-client.ts";
+import { PlacedRefusal, systemReason } from "../failure.ts";
+
+export const STANDARD_INPUT = "-";
+
+export interface SourceText {
+  /** The file's name, as messages give it. */
+  readonly file: string;
+  /** With no byte order mark, and every line ended by a line feed. */
+  readonly text: string;
+  /** Some bytes were not UTF-8, and read as U+FFFD. That harms nothing in a comment. */
+  readonly lossy: boolean;
+}
+
+function fileRefusal(file: string, message: string): PlacedRefusal {
+  return new PlacedRefusal("invalid", `${file}: ${message}`);
+}
+
+/** Windows tools write UTF-16, usually with a byte order mark. Without one, the zero half of a letter tells. */
+function encodingOf([first, second]: Uint8Array): string {
+  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return "utf-16le";
+  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return "utf-16be";
+  return "utf-8";
+}
+
+export function decodeText(file: string, bytes: Uint8Array): SourceText {
+  const encoding = encodingOf(bytes);
+  const decoded = new TextDecoder(encoding).decode(bytes);
+  if (decoded.includes("\0")) throw fileRefusal(file, "is not a text file; save it as YAML or JSON, in UTF-8");
+  const lossy = encoding === "utf-8" && decoded.includes("\ufffd") && !Buffer.from(bytes).includes("\ufffd");
+  // Joining files with `cat` leaves their marks at the starts of lines.
+  return { file, text: decoded.replace(/\r\n?/g, "\n").replace(/^\ufeff+/gm, ""), lossy };
+}
+
+/** Reads a file, or standard input for `-`. It stops at the limit, so an endless source is refused too. */
+export async function readText(path: string): Promise<SourceText> {
+  const file = path === STANDARD_INPUT ? "<stdin>" : path;
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of path === STANDARD_INPUT ? process.stdin : createReadStream(path)) {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size > LARGEST_REQUEST_BYTES) break;
+    }
+  } catch (error) {
+    throw fileRefusal(file, `cannot be read: ${systemReason(error)}`);
+  }
+  if (size > LARGEST_REQUEST_BYTES) {
+    throw fileRefusal(file, `is over the limit of ${formatBytes(LARGEST_REQUEST_BYTES)}`);
+  }
+  return decodeText(file, Buffer.concat(chunks));
+}
+
+function isDirectory(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    // Reading it as a file will give the reason.
+    return false;
+  }
+}
+
+/** The path itself, or for a directory its YAML and JSON files by name, without hidden ones or subdirectories. */
+export function filesAt(path: string): string[] {
+  if (path === STANDARD_INPUT || !isDirectory(path)) return [path];
+  const names = readdirSync(path).filter((name) => /^[^.].*\.(ya?ml|json)$/i.test(name));
+  if (names.length === 0) throw fileRefusal(path, "holds no .yaml, .yml or .json file");
+  return names.sort().map((name) => join(path, name));
+}

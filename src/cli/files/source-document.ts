@@ -1,0 +1,29 @@
+import { describeProblem, type Problem } from "../../model/refusal.ts";
+import { PlacedRefusal } from "../failure.ts";
+import { printable } from "../output/text.ts";
+
+/** A value, with the line on which it and each of its parts was written. */
+export interface Placed {
+  readonly value: unknown;
+  readonly line: number;
+  readonly parts?: ReadonlyMap<string | number, Placed>;
+}
+
+export interface SourceDocument extends Placed {
+  readonly file: string;
+}
+
+/** `file:line: field: message`. A field that is missing takes the line of the nearest one around it. */
+export function placeProblem(document: SourceDocument, problem: Problem): string {
+  let nearest: Placed = document;
+  for (const step of problem.path) {
+    const part = nearest.parts?.get(step);
+    if (part === undefined) break;
+    nearest = part;
+  }
+  return printable(`${document.file}:${nearest.line}: ${describeProblem(problem)}`);
+}
+
+export function refusalAt(file: string, line: number, problem: Problem): PlacedRefusal {
+  return new PlacedRefusal("invalid", printable(`${file}:${line}: ${describeProblem(problem)}`));
+}

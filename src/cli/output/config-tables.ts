@@ -1,0 +1,57 @@
+import type { StoredDocument } from "../../model/config/document.ts";
+import type { ConfigKind } from "../../model/config/kinds.ts";
+import { formatDuration } from "../../model/duration.ts";
+import { type Column, renderTable } from "./table.ts";
+import { shellWords } from "./text.ts";
+
+type DocumentOf<Kind extends ConfigKind> = Extract<StoredDocument, { kind: Kind }>;
+
+function describeWeights({ spec }: DocumentOf<"SchedulingPolicy">): string | undefined {
+  return spec.shareDistribution?.map((entry) => `${entry.shareIdentifier}=${entry.weightFactor || 1}`).join(" ");
+}
+
+function describeLimits({ spec }: DocumentOf<"JobQueue">): string {
+  return Object.entries(spec.shareLimits ?? {})
+    .map(([resource, most]) => `${resource}=${most}`)
+    .join(" ");
+}
+
+function containerOf({ spec }: DocumentOf<"JobDefinition">): { image: string; command: readonly string[] } {
+  const { image = "host", command = [], args = [] } = spec.template?.spec?.containers?.[0] ?? {};
+  return { image: spec.image ?? image, command: spec.command ?? [...command, ...args] };
+}
+
+const COLUMNS: { readonly [Kind in ConfigKind]: readonly Column<DocumentOf<Kind>>[] } = {
+  SchedulingPolicy: [
+    {
+      title: "DECAY",
+      text: ({ spec }) => (spec.shareDecaySeconds ? formatDuration(spec.shareDecaySeconds * 1000) : null),
+    },
+    { title: "RESERVATION", text: ({ spec }) => spec.computeReservation ?? 0, alignRight: true },
+    { title: "CHARGE BY", text: ({ spec }) => spec.chargeBy ?? "vcpu" },
+    { title: "WEIGHTS", text: describeWeights, shrinksTo: 20 },
+  ],
+  JobQueue: [
+    { title: "STATE", text: ({ spec }) => spec.state ?? "ENABLED" },
+    { title: "PRIORITY", text: ({ spec }) => spec.priority ?? 1, alignRight: true },
+    { title: "POLICY", text: ({ spec }) => spec.schedulingPolicy ?? "(FIFO)" },
+    { title: "NODE GROUPS", text: ({ spec }) => spec.nodeGroups.join(",") },
+    { title: "SHARE LIMITS", text: describeLimits, optional: true },
+    { title: "MAX TIMEOUT", text: ({ spec }) => spec.maxTimeout, optional: true },
+  ],
+  NodeGroup: [
+    { title: "STATE", text: ({ spec }) => spec.state ?? "ENABLED" },
+    { title: "MAX VCPUS", text: ({ spec }) => spec.maxVcpus, alignRight: true },
+  ],
+  JobDefinition: [
+    { title: "REVISION", text: ({ status }) => status.revision, alignRight: true },
+    { title: "OWNER", text: ({ status }) => status.owner, optional: true },
+    { title: "IMAGE", text: (definition) => containerOf(definition).image },
+    { title: "COMMAND", text: (definition) => shellWords(containerOf(definition).command), shrinksTo: 20 },
+  ],
+};
+
+export function renderDocuments<Kind extends ConfigKind>(kind: Kind, documents: readonly DocumentOf<Kind>[]): string {
+  const name: Column<StoredDocument> = { title: "NAME", text: ({ metadata }) => metadata.name };
+  return renderTable<DocumentOf<Kind>>([name, ...COLUMNS[kind]], documents);
+}

@@ -1,0 +1,42 @@
+import { formatDuration } from "../../model/duration.ts";
+import type { JobStatus } from "../../model/job-status.ts";
+import type { JobSummary } from "../../server/api/replies.ts";
+import { colors } from "./streams.ts";
+import { printable } from "./text.ts";
+
+export type ArraySummary = NonNullable<JobSummary["array"]>;
+
+/** Enough of an id to be a unique prefix in practice. An array's child keeps its index. */
+export function shortId(id: string): string {
+  return id.replace(/^([^:]{8})[^:]*/, "$1");
+}
+
+export function paintStatus(text: string, { status }: { readonly status: JobStatus }): string {
+  if (status === "SUCCEEDED") return colors.green(text);
+  if (status === "FAILED") return colors.red(text);
+  return status === "RUNNING" || status === "STARTING" ? colors.cyan(text) : colors.yellow(text);
+}
+
+export function runTime({ startedAt, stoppedAt }: Pick<JobSummary, "startedAt" | "stoppedAt">): string | undefined {
+  return startedAt === null ? undefined : formatDuration(Math.max(0, (stoppedAt ?? Date.now()) - startedAt));
+}
+
+export function finishedChildren({ statusSummary }: ArraySummary): number {
+  return statusSummary.SUCCEEDED + statusSummary.FAILED;
+}
+
+/** Such as "40/100 done, 8 running, 1 failed". */
+export function describeChildren(array: ArraySummary): string {
+  const { STARTING, RUNNING, FAILED } = array.statusSummary;
+  const parts = [`${finishedChildren(array)}/${array.size} done`];
+  if (STARTING + RUNNING > 0) parts.push(`${STARTING + RUNNING} running`);
+  if (FAILED > 0) parts.push(`${FAILED} failed`);
+  return parts.join(", ");
+}
+
+/** One line on where a job stands. */
+export function describeJob(job: JobSummary): string {
+  const reason = job.array && job.status !== "FAILED" ? describeChildren(job.array) : job.statusReason;
+  const ending = reason && (job.array || job.status !== "SUCCEEDED") ? `: ${printable(reason)}` : "";
+  return `${shortId(job.id)} (${printable(job.name)}) ${paintStatus(job.status, job)}${ending}`;
+}

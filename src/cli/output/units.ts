@@ -1,0 +1,29 @@
+import { formatDuration } from "../../model/duration.ts";
+
+export function percent(fraction: number): string {
+  return fraction > 0 && fraction < 0.005 ? "<1%" : `${Math.round(fraction * 100)}%`;
+}
+
+/** CPUs or GPUs, without the noise that adding fractions leaves. */
+export function amount(count: number): string {
+  return String(Number(count.toFixed(count < 1 ? 3 : 2)));
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function ago(timeMs: number): string {
+  const seconds = Math.floor((Date.now() - timeMs) / 1000);
+  return seconds < 1 ? "now" : `${formatDuration(seconds * 1000)} ago`;
+}
+
+export function localTime(timeMs: number): string {
+  const shifted = new Date(timeMs - new Date(timeMs).getTimezoneOffset() * 60_000);
+  return shifted.toISOString().slice(0, 19).replace("T", " ");
+}
+
+export function bar(fraction: number, width: number): string {
+  const filled = Math.round(Math.min(1, Math.max(0, fraction)) * width);
+  return "█".repeat(filled) + "░".repeat(width - filled);
+}

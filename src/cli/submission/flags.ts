@@ -1,0 +1,116 @@
+import { resolve } from "node:path";
+import type { Command } from "commander";
+import type { JobRequest } from "../../model/job-request.ts";
+import type { CommonFlags } from "../declare.ts";
+import { badUsage, collect, type Pairs, pairs, wholeNumber } from "../flag-values.ts";
+
+/** The flags that go into a request under their own names. The server judges their values. */
+const PLAIN_FLAGS = [
+  "name",
+  "queue",
+  "share",
+  "priority",
+  "definition",
+  "cpus",
+  "memory",
+  "gpus",
+  "image",
+  "env",
+  "user",
+  "nodeSelector",
+  "array",
+  "retries",
+  "timeout",
+  "idempotencyKey",
+] as const;
+
+const RENAMED_FIELDS: Readonly<Record<string, string>> = {
+  command: "the command",
+  labels: "--label",
+  parameters: "--param",
+  workingDir: "--workdir",
+};
+
+export interface SubmissionFlags extends CommonFlags, Pick<JobRequest, (typeof PLAIN_FLAGS)[number]> {
+  readonly file?: string;
+  readonly label?: Pairs;
+  readonly param?: Pairs;
+  readonly workdir?: string;
+  readonly output?: string;
+  readonly after?: readonly string[];
+  readonly afterEach?: readonly string[];
+  readonly sequential?: boolean;
+  readonly cleanEnv?: boolean;
+  readonly dryRun?: boolean;
+}
+
+function absolute(flag: string): (path: string) => string {
+  return (path) => {
+    if (path === "") throw badUsage(`${flag}: cannot be empty`);
+    return resolve(path);
+  };
+}
+
+export function addSubmissionFlags(command: Command): Command {
+  return command
+    .option("-f, --file <file>", "a Job file, or - for standard input; flags override it")
+    .option("--dry-run", "check the job and show what would run")
+    .option("--idempotency-key <key>", "submitting again with this key gives the same job")
+    .optionsGroup("What runs:")
+    .option("--name <name>", "the job's name")
+    .option("--definition <name[:rev]>", "start from a job definition")
+    .option("--param <key=value>", "fill in Ref::key in the command (repeats)", pairs("--param"))
+    .option("--image <image>", "a container image (default: host, a plain process)")
+    .option("--env <key=value>", "set a variable; a bare key copies yours (repeats)", pairs("--env", process.env))
+    .option("--clean-env", "do not pass on this shell's environment")
+    .option("--workdir <dir>", "where it runs (default: here)", absolute("--workdir"))
+    .option("--user <user[:group]>", "the Unix account that it runs as")
+    .option("--output <file>", "a file that gets a copy of the log", absolute("--output"))
+    .option("--label <key=value>", "label the job (repeats)", pairs("--label"))
+    .optionsGroup("What it needs:")
+    .option("--cpus <n>", "such as 4, 0.5 or 500m")
+    .option("--memory <size>", "such as 512Mi or 16Gi")
+    .option("--gpus <n>", "0.5 is half a device")
+    .option("--node-selector <key=value>", "only nodes with this label (repeats)", pairs("--node-selector"))
+    .option("--timeout <duration>", "stop an attempt after this long, such as 2h")
+    .option("--retries <n>", "attempts after the first", wholeNumber("--retries"))
+    .optionsGroup("When it runs:")
+    .option("--queue <queue>", 'the queue (default: "default")')
+    .option("--share <share>", "whom it is charged to (default: your key's share)")
+    .option("--priority <n>", "0 to 9999; higher starts first within its share", wholeNumber("--priority"))
+    .option("--array <n>", "a count, or indices such as 3,7-9; 100%10 runs 10 at once")
+    .option("--after <id>", "wait for that job to succeed (repeats)", collect)
+    .option("--after-each <id>", "each child waits for the same index of that array (repeats)", collect)
+    .option("--sequential", "each child waits for the one before it")
+    .optionsGroup("Options:");
+}
+
+export function requestFromFlags(flags: SubmissionFlags, command: readonly string[]): JobRequest {
+  const after = [
+    ...(flags.after ?? []),
+    ...(flags.afterEach ?? []).map((job) => ({ job, type: "N_TO_N" as const })),
+    ...(flags.sequential ? [{ type: "SEQUENTIAL" as const }] : []),
+  ];
+  const request: JobRequest = {
+    ...Object.fromEntries(PLAIN_FLAGS.map((name) => [name, flags[name]])),
+    labels: flags.label,
+    parameters: flags.param,
+    workingDir: flags.workdir,
+    output: flags.output,
+    command: command.length > 0 ? [...command] : undefined,
+    after: after.length > 0 ? after : undefined,
+  };
+  return Object.fromEntries(Object.entries(request).filter(([, value]) => value !== undefined));
+}
+
+/** How the user sets this field of a request on the command line, if there is a way. */
+export function flagFor(field: string, part: string | number | undefined, request: JobRequest): string | undefined {
+  if (field === "after") {
+    const dependency = typeof part === "number" ? request.after?.[part] : undefined;
+    if (typeof dependency !== "object") return "--after";
+    return dependency.type === "SEQUENTIAL" ? "--sequential" : "--after-each";
+  }
+  const isPlain = field === "output" || PLAIN_FLAGS.some((name) => name === field);
+  const flag = isPlain ? `--${field.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}` : RENAMED_FIELDS[field];
+  return flag && typeof part === "string" ? `${flag} ${part}` : flag;
+}

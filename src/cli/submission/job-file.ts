@@ -1,0 +1,87 @@
+import { CONFIG_KINDS } from "../../model/config/kinds.ts";
+import type { JobRequest } from "../../model/job-request.ts";
+import { type FieldPath, type Problem, quote } from "../../model/refusal.ts";
+import { suggest } from "../../model/spelling.ts";
+import { PlacedRefusal } from "../failure.ts";
+import { parseDocuments } from "../files/parse-documents.ts";
+import type { SourceText } from "../files/read-text.ts";
+import { placeProblem, refusalAt } from "../files/source-document.ts";
+
+const TOP_FIELDS = ["apiVersion", "kind", "metadata", "spec"];
+const METADATA_FIELDS = ["name", "labels"];
+
+export interface JobFile {
+  /** Only its outline has been checked: the server judges the rest. */
+  readonly request: JobRequest;
+  /** Whether the file sets this field of the request. */
+  has(field: string): boolean;
+  /** Words a problem with the request as one with the file. */
+  place(problem: Problem): string;
+}
+
+type Fields = Readonly<Record<string, unknown>>;
+
+function isFields(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function unknownFields(fields: Fields, known: readonly string[], base: FieldPath): Problem[] {
+  return Object.keys(fields)
+    .filter((name) => !known.includes(name))
+    .map((name) => ({ path: [...base, name], message: `unknown field${suggest(name, known)}` }));
+}
+
+function wrongConstant(fields: Fields, name: string, expected: string): Problem[] {
+  const value = fields[name];
+  if (value === expected) return [];
+  const message =
+    typeof value === "string"
+      ? `${quote(value)} is not valid; did you mean ${quote(expected)}?`
+      : `${value === undefined ? "is required, and " : ""}must be ${quote(expected)}`;
+  return [{ path: [name], message }];
+}
+
+function outlineProblems(job: Fields): Problem[] {
+  const { kind, metadata = {}, spec } = job;
+  if (CONFIG_KINDS.some((configKind) => configKind === kind)) {
+    return [{ path: ["kind"], message: `a ${kind} is applied, not submitted; use \`fairlead apply -f FILE\`` }];
+  }
+  const problems = [
+    ...unknownFields(job, TOP_FIELDS, []),
+    ...wrongConstant(job, "apiVersion", "fairlead/v1"),
+    ...wrongConstant(job, "kind", "Job"),
+  ];
+  if (isFields(metadata)) problems.push(...unknownFields(metadata, METADATA_FIELDS, ["metadata"]));
+  else problems.push({ path: ["metadata"], message: "must be a map of fields" });
+  if (!isFields(spec)) {
+    return [...problems, { path: ["spec"], message: spec === undefined ? "is required" : "must be a map of fields" }];
+  }
+  for (const name of METADATA_FIELDS) {
+    if (name in spec) problems.push({ path: ["spec", name], message: "belongs under metadata" });
+  }
+  if ("submitter" in spec)
+    problems.push({ path: ["spec", "submitter"], message: "unknown field; use workingDir, env" });
+  return problems;
+}
+
+export function parseJobFile(source: SourceText): JobFile {
+  const [document, second] = parseDocuments(source);
+  if (!document) throw new PlacedRefusal("invalid", `${source.file}: holds no Job`);
+  if (second) {
+    throw refusalAt(source.file, second.line, { path: [], message: "is a second document; a Job file holds one Job" });
+  }
+  const job = document.value as Fields;
+  const problems = outlineProblems(job);
+  if (problems.length > 0) {
+    throw new PlacedRefusal("invalid", problems.map((problem) => placeProblem(document, problem)).join("\n"));
+  }
+  const request = { ...(job.metadata as Fields), ...(job.spec as Fields) };
+  return {
+    request,
+    has: (field): boolean => Object.hasOwn(request, field),
+    place: ({ path, message }): string => {
+      const section = METADATA_FIELDS.includes(String(path[0])) ? "metadata" : "spec";
+      return placeProblem(document, { path: [section, ...path], message });
+    },
+  };
+}

@@ -1,0 +1,73 @@
+import { closeSync, openSync, readSync, statSync } from "node:fs";
+import { basename, delimiter, resolve } from "node:path";
+
+const HEAD_BYTES = 64 * 1024;
+const INTERPRETER = /^((ba|da|z|k|t?c|fi)?sh|python[\d.]*|perl|ruby|Rscript|julia|env)$/;
+
+const SLURM_OPTIONS: readonly (readonly [flag: string, ...slurm: string[]])[] = [
+  ["--cpus", "-c", "--cpus-per-task", "-n", "--ntasks"],
+  ["--memory", "--mem", "--mem-per-cpu"],
+  ["--gpus", "-G", "--gpus", "--gres", "--gpus-per-node", "--gpus-per-task"],
+  ["--timeout", "-t", "--time"],
+  ["--name", "-J", "--job-name"],
+  ["--queue", "-p", "--partition"],
+  ["--share", "-A", "--account"],
+  ["--array", "-a", "--array"],
+  ["--after", "-d", "--dependency"],
+  ["--output", "-o", "--output", "-e", "--error"],
+  ["--workdir", "-D", "--chdir"],
+  ["--node-selector", "-C", "--constraint"],
+  ["--retries", "--requeue"],
+  ["--env", "--export"],
+];
+
+/** The start of a regular file. Anything else, such as a pipe, could block or be used up by reading. */
+function headOf(path: string): string | undefined {
+  try {
+    if (!statSync(path).isFile()) return undefined;
+    const descriptor = openSync(path, "r");
+    const head = Buffer.alloc(HEAD_BYTES);
+    const size = readSync(descriptor, head);
+    closeSync(descriptor);
+    return head.toString("utf8", 0, size);
+  } catch {
+    return undefined;
+  }
+}
+
+function programText(program: string, directory: string): string | undefined {
+  const folders = program.includes("/") ? [] : (process.env.PATH ?? "").split(delimiter);
+  for (const folder of [...folders, "."]) {
+    const text = headOf(resolve(directory, folder, program));
+    if (text !== undefined) return text;
+  }
+  return undefined;
+}
+
+function warningFor(where: string, text: string | undefined): string[] {
+  const directives = text?.match(/^[ \t]*#SBATCH\b.*/gm);
+  if (!directives) return [];
+  const options = new Set(directives.flatMap((line) => line.match(/(?<=\s)(--[a-z-]+|-[A-Za-z])/g) ?? []));
+  const mends = [...options].flatMap((option) => {
+    const flag = SLURM_OPTIONS.find(([, ...slurm]) => slurm.includes(option))?.[0];
+    if (flag === undefined) return [];
+    return flag === option ? [flag] : [`${flag} for ${option}`];
+  });
+  const mend = mends.length > 0 ? `pass ${mends.join(", ")}` : "see `fairlead submit --help` for the flags";
+  return [`the #SBATCH lines in ${where} are ignored; ${mend}`];
+}
+
+/** Slurm users expect these lines to set a job's resources, and here they would silently not. */
+export function sbatchWarnings(command: readonly string[], directory: string): string[] {
+  const [program, ...args] = command;
+  if (program === undefined) return [];
+  if (!INTERPRETER.test(basename(program))) return warningFor(program, programText(program, directory));
+  const inline = warningFor("the command", args.join("\n"));
+  if (inline.length > 0) return inline;
+  // The script is the first argument that names a file: those before it are options and their values.
+  for (const argument of args) {
+    const text = headOf(resolve(directory, argument));
+    if (text !== undefined) return warningFor(argument, text);
+  }
+  return [];
+}

@@ -1,0 +1,58 @@
+import type { JobPod } from "../../model/job-spec.ts";
+import type { ForecastReply, SubmittedReply } from "../../server/api/replies.ts";
+import type { ApiClient } from "../client/api-client.ts";
+import type { CommonFlags } from "../declare.ts";
+import { placingProblems } from "../failure.ts";
+import { shortId } from "../output/job-words.ts";
+import { hint, note, print, printJson, warn } from "../output/streams.ts";
+import { renderFields } from "../output/table.ts";
+import { shellWords } from "../output/text.ts";
+import type { Submission } from "./submission.ts";
+
+export async function send(client: ApiClient, { request, place }: Submission): Promise<SubmittedReply> {
+  return acknowledged(await placingProblems(client.post<SubmittedReply>("/jobs", request), place));
+}
+
+export function acknowledged(reply: SubmittedReply): SubmittedReply {
+  warn(reply.warnings);
+  if (reply.duplicate) note(`This idempotency key was used before, by job ${reply.id}. Nothing new was queued.`);
+  return reply;
+}
+
+/** The id stands alone on standard output, for `id=$(fairlead submit ...)`. */
+export function printSubmitted(reply: SubmittedReply, flags: CommonFlags): void {
+  if (flags.json) {
+    printJson(reply);
+    return;
+  }
+  print(reply.id);
+  const data = flags.data === undefined ? [] : ["--data", flags.data];
+  if (process.stdout.isTTY) hint(`Follow it: ${shellWords(["fairlead", ...data, "logs", "-f", shortId(reply.id)])}`);
+}
+
+export async function printForecast(client: ApiClient, submission: Submission, flags: CommonFlags): Promise<void> {
+  const { request, place } = submission;
+  const forecast = await placingProblems(client.post<ForecastReply>("/jobs/forecast", request), place);
+  warn(forecast.warnings);
+  if (flags.json) {
+    printJson(forecast);
+    return;
+  }
+  const [{ image, command = [], args = [], workingDir, resources }] = (forecast.template as JobPod).spec.containers;
+  const needs = { ...resources?.limits, ...resources?.requests };
+  const fields = renderFields([
+    ["Name", forecast.name],
+    ["Queue", forecast.queue],
+    ["Share", forecast.share],
+    ["Priority", forecast.priority],
+    ["Array", request.array],
+    ["Image", image],
+    ["Command", shellWords([...command, ...args])],
+    ["Directory", workingDir],
+    ["CPUs", needs.cpu],
+    ["Memory", needs.memory],
+    ["GPUs", needs["nvidia.com/gpu"]],
+    ["Fits", forecast.fits ? "yes" : "no: the queue could never start it, as it is configured now"],
+  ]);
+  print(`${fields}\n\nThis was a dry run: nothing was submitted.`);
+}

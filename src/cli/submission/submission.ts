@@ -1,0 +1,68 @@
+import type { JobRequest } from "../../model/job-request.ts";
+import { describeProblem, type Problem } from "../../model/refusal.ts";
+import { badUsage } from "../flag-values.ts";
+import { warn } from "../output/streams.ts";
+import { flagFor, requestFromFlags, type SubmissionFlags } from "./flags.ts";
+import type { JobFile } from "./job-file.ts";
+import { sbatchWarnings } from "./sbatch.ts";
+import { describeSubmitter } from "./submitter.ts";
+
+/** A flag adds to these maps of a file, where it replaces any other field whole. */
+const MERGED_FIELDS = ["env", "labels", "parameters", "nodeSelector"] as const;
+
+export interface Submission {
+  readonly request: JobRequest;
+  /** Words a problem with the request in terms of the flag or the line that caused it. */
+  place(problem: Problem): string;
+}
+
+async function readJobFile(path: string): Promise<JobFile> {
+  const [{ readText }, { parseJobFile }] = await Promise.all([
+    import("../files/read-text.ts"),
+    import("./job-file.ts"),
+  ]);
+  return parseJobFile(await readText(path));
+}
+
+export function overlay(base: JobRequest, overrides: JobRequest): JobRequest {
+  const request = { ...base, ...overrides };
+  for (const field of MERGED_FIELDS) {
+    const [under, over] = [base[field], overrides[field]];
+    if (under === undefined || over === undefined) continue;
+    // What is not a map stays as it is, for the server to refuse.
+    request[field] = typeof under === "object" && !Array.isArray(under) ? { ...under, ...over } : under;
+  }
+  return request;
+}
+
+function placeIn(fromFlags: JobRequest, file: JobFile | undefined, problem: Problem): string {
+  const [step, part] = problem.path;
+  if (step === undefined) return `error: ${problem.message}`;
+  const field = String(step);
+  const merged = MERGED_FIELDS.find((name) => name === field);
+  const setByFlag = merged ? Object.hasOwn(fromFlags[merged] ?? {}, part ?? "") : Object.hasOwn(fromFlags, field);
+  if (file && !setByFlag && (file.has(field) || (field !== "submitter" && !merged))) return file.place(problem);
+  const flag = flagFor(field, part, fromFlags);
+  return `error: ${flag ? `${flag}: ${problem.message}` : describeProblem(problem)}`;
+}
+
+/** The command line as far as the request shows it. A file's fields have not been checked yet. */
+function commandOf({ command, template }: JobRequest): string[] {
+  const container = template?.spec?.containers?.[0];
+  return [command ?? [container?.command, container?.args]].flat(2).filter((word) => typeof word === "string");
+}
+
+/** Puts a request together from the flags, the Job file and the shell, and warns of what it leaves out. */
+export async function prepareSubmission(flags: SubmissionFlags, command: readonly string[]): Promise<Submission> {
+  const file = flags.file === undefined ? undefined : await readJobFile(flags.file);
+  const fromFlags = requestFromFlags(flags, command);
+  const { submitter, warnings } = describeSubmitter(flags.cleanEnv ? {} : process.env);
+  const request = { ...overlay(file?.request ?? {}, fromFlags), submitter };
+  warn([...warnings, ...sbatchWarnings(commandOf(request), String(request.workingDir ?? submitter.directory))]);
+  return { request, place: (problem) => placeIn(fromFlags, file, problem) };
+}
+
+export function requireSomethingToRun(name: string, flags: SubmissionFlags, command: readonly string[]): void {
+  if (command.length > 0 || (flags.file ?? flags.definition ?? flags.image) !== undefined) return;
+  throw badUsage(`give a command, as in \`fairlead ${name} -- echo hello\`, or -f FILE, --definition or --image`);
+}
