@@ -8,7 +8,7 @@ import type { ContainerRuntime } from "./container-runtime.ts";
 import { declaredVariables } from "./host-request.ts";
 import { type Identity, requestedUser } from "./identity.ts";
 import type { Request } from "./request.ts";
-import { refuseRaisedUlimits } from "./ulimits.ts";
+import { refuseRaisedUlimits, withContainerDefaults } from "./ulimits.ts";
 
 /** With these, the runtime reads the machine's files or daemons with the server's rights. */
 const LOCAL_TRANSPORT = /^(atomic|containers-storage|dir|docker-(archive|daemon)|oci(-archive)?|ostree|sif|tarball):/;
@@ -102,7 +102,7 @@ function limitOptions({ spec, limits: { memoryBytes, cpuMillis } }: Launch): str
     ...(cpuMillis === undefined
       ? []
       : [`--cpu-period=${CPU_PERIOD_MICROS}`, `--cpu-quota=${cpuQuotaMicros(cpuMillis)}`]),
-    ...(spec.ulimits ?? []).map(({ name, soft, hard }) => `--ulimit=${name}=${soft}:${hard}`),
+    ...withContainerDefaults(spec.ulimits ?? []).map(({ name, soft, hard }) => `--ulimit=${name}=${soft}:${hard}`),
   ];
 }
 
@@ -111,7 +111,8 @@ function limitOptions({ spec, limits: { memoryBytes, cpuMillis } }: Launch): str
  * client's own environment, where a variable such as LD_PRELOAD would act with the server's rights.
  */
 async function variableOptions(launch: Launch, file: string): Promise<string[]> {
-  const options = [`--env-file=${file}`];
+  // The client runs in the scratch directory, and podman would split a whole path at its commas.
+  const options = [`--env-file=${posix.basename(file)}`];
   let text = "";
   for (const [name, value] of new Map(declaredVariables(launch))) {
     const line = `${name}=${value}`;

@@ -28,11 +28,30 @@ export function encodeUlimit({ name, soft, hard }: Ulimit): string {
 
 /** A container runtime sets limits as root, so the kernel would not refuse a member's raise. */
 export function refuseRaisedUlimits(ulimits: readonly Ulimit[]): void {
-  const rows = readKernelFile("/proc/self/limits").split("\n").slice(1);
   for (const { name, hard } of ulimits) {
-    const ceiling = /\s(?:\d+|unlimited)\s+(\d+|unlimited)/.exec(rows[RESOURCE_NUMBERS[name]] ?? "")?.[1] ?? "0";
-    if (ceiling !== "unlimited" && (hard === UNLIMITED || hard > Number(ceiling))) {
+    const ceiling = ownHardLimit(name);
+    if (ceiling !== UNLIMITED && (hard === UNLIMITED || hard > ceiling)) {
       throw new Error(`a member's job cannot raise the hard ulimit ${name} above ${ceiling}`);
     }
   }
+}
+
+/**
+ * Given any ulimit, podman drops its configured defaults for built-in ones, which a server that may not raise
+ * its own limits cannot set. The server's limits take their place.
+ */
+export function withContainerDefaults(ulimits: readonly Ulimit[]): Ulimit[] {
+  if (ulimits.length === 0) return [];
+  const defaults = (["nofile", "nproc"] as const)
+    .filter((name) => !ulimits.some((ulimit) => ulimit.name === name))
+    .map((name) => ({ name, soft: ownHardLimit(name), hard: ownHardLimit(name) }))
+    .filter(({ hard }) => hard !== 0);
+  return [...defaults, ...ulimits];
+}
+
+/** 0 where the system does not say. */
+function ownHardLimit(name: Ulimit["name"]): number {
+  const row = readKernelFile("/proc/self/limits").split("\n")[1 + RESOURCE_NUMBERS[name]] ?? "";
+  const hard = /\s(?:\d+|unlimited)\s+(\d+|unlimited)/.exec(row)?.[1] ?? "0";
+  return hard === "unlimited" ? UNLIMITED : Number(hard);
 }

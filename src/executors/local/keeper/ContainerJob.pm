@@ -120,11 +120,16 @@ sub ending_of {
     my ($running, $out_of_memory, $code, $started_at) = $text =~ /^state=(\w+) (\w+) (-?\d+) (\S+)/m
         or return "lost the container cannot be inspected: $text";
     return 'lost the client that watched the container ended before it' if $running eq 'true';
-    return 'outOfMemory ' . ($request->{memoryBytes} // '') if $out_of_memory eq 'true';
+    # Some versions of podman miss the kill, whose only trace is then a file that conmon leaves in its directory.
+    return 'outOfMemory ' . ($request->{memoryBytes} // '')
+        if $out_of_memory eq 'true' || ($code != 0 && -e "$request->{scratch}/oom");
     if ($started_at =~ /^0001-/) {
         $attempt->drain_output;
         my $message = ($attempt->{first_output} // '') =~ s/\s+\z//r;
-        my $exit_code = $message =~ /not found|no such file|does not exist/i ? 127 : $message =~ /denied|not permitted/i ? 126 : '-';
+        my $exit_code =
+              $message =~ /not found|no such file|does not exist/i ? 127
+            : $message =~ /denied|not permitted/i                  ? 126
+            :                                                        '-';
         return "notStarted $exit_code cannot start the container: $message";
     }
     return $code < 0 ? 'lost the runtime does not know how the container ended' : 'exited ' . ($code << 8);

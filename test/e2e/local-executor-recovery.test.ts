@@ -1,0 +1,167 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import type { AttemptRef, Launch, LiveAttempt } from "../../src/engine/executor.ts";
+import { LogFiles } from "../../src/executors/local/log-files.ts";
+import { dataDirectory, eventually, Harness, isRunning, scratchDirectory, script } from "../support/executor.ts";
+
+const SOURCES = new URL("../../src/executors/local/", import.meta.url);
+const BARE_SERVER = `
+  import { LocalExecutor } from "${SOURCES}local-executor.ts";
+  import { LogFiles } from "${SOURCES}log-files.ts";
+  const [data, launches] = process.argv.slice(1);
+  const logs = new LogFiles(data + "/logs");
+  const executor = new LocalExecutor({ directory: data + "/run", logs, maxLogBytes: 1e6, warn: console.error });
+  await executor.open([], () => {});
+  for (const launch of JSON.parse(launches)) executor.start(launch);
+`;
+
+function live({ jobId, attempt }: AttemptRef, started = true): LiveAttempt {
+  return { jobId, attempt, started };
+}
+
+/** Prints its keeper's pid, and goes on once the file `gate` exists. */
+function gated(gate: string, rest: string): Launch {
+  return script(`echo $PPID ready; until [ -e "$GATE" ]; do sleep 0.02; done; ${rest}`, { variables: { GATE: gate } });
+}
+
+test.each(["SIGKILL", "SIGINT"] as const)("jobs outlive %s to the server's process group", async (signal) => {
+  const [data, gates] = [dataDirectory(), scratchDirectory()];
+  const meanwhile = gated(join(gates, "down"), "echo while down; exit 3");
+  const later = gated(join(gates, "up"), "echo after; exit 4");
+  const neverSent = script("echo first run");
+  const args = ["--import=tsx", "--input-type=module", "-e", BARE_SERVER, data, JSON.stringify([meanwhile, later])];
+  const server = spawn(process.execPath, args, { detached: true, stdio: ["ignore", "ignore", "inherit"] });
+  const logs = new LogFiles(join(data, "logs"));
+  const keeperOf = (job: Launch): Promise<number> =>
+    eventually(async () => Number.parseInt(String(await logs.read(job, 0, 100)), 10) || false);
+  const [keeper] = await Promise.all([keeperOf(meanwhile), keeperOf(later)]);
+
+  process.kill(-Number(server.pid), signal);
+  await once(server, "exit");
+  const downAtMs = Date.now();
+  writeFileSync(join(gates, "down"), "");
+  await eventually(() => !isRunning(keeper));
+  const upAtMs = Date.now();
+
+  const harness = await Harness.open({ data, live: [live(meanwhile, false), live(later), live(neverSent, false)] });
+  expect(harness.reportsOf(meanwhile).map(({ kind }) => kind)).toEqual(["started", "ended"]);
+  expect(harness.reportsOf(later).map(({ kind }) => kind)).toEqual(["started"]);
+  expect(harness.reportsOf(neverSent)).toEqual([]);
+  const { startedAtMs, atMs } = await harness.ended(meanwhile);
+  const times = [Number(startedAtMs), downAtMs, atMs, upAtMs];
+  expect(times).toEqual(times.toSorted((a, b) => a - b));
+
+  writeFileSync(join(gates, "up"), "");
+  const results = await Promise.all([meanwhile, later, neverSent].map((job) => harness.run(job)));
+  expect(results).toEqual([
+    { exit: { kind: "exited", exitCode: 3 }, log: expect.stringMatching(/^\d+ ready\nwhile down\n$/) },
+    { exit: { kind: "exited", exitCode: 4 }, log: expect.stringMatching(/^\d+ ready\nafter\n$/) },
+    { exit: { kind: "exited", exitCode: 0 }, log: "first run\n" },
+  ]);
+});
+
+test("a request left in an old keeper's pipe is void, even after the attempt is released", async () => {
+  const first = await Harness.open();
+  const keeper = Number((await first.run(script("echo $PPID"))).log);
+  process.kill(keeper, "SIGSTOP");
+  const job = script("echo ran");
+  first.executor.start(job);
+  await first.run(script("true"));
+  expect(first.reportsOf(job)).toEqual([]);
+  await first.close();
+
+  const second = await Harness.open({ data: first.data, live: [live(job, false)] });
+  await second.run(job);
+  second.executor.release(job);
+  await second.close();
+  process.kill(keeper, "SIGCONT");
+  await eventually(() => !isRunning(keeper));
+  expect(await second.log(job)).toBe("ran\n");
+});
+
+test("an attempt that was stopped before it started stays stopped after a restart", async () => {
+  const first = await Harness.open();
+  const job = script("echo ran");
+  await first.stop(job, 0);
+  await first.close();
+  const second = await Harness.open({ data: first.data, live: [live(job, false)] });
+  expect(await second.run(job)).toMatchObject({ exit: { kind: "notStarted" }, log: "" });
+});
+
+test("an adopted job can be stopped, and its grace period ends with no server", async () => {
+  const first = await Harness.open();
+  const job = script("trap '' TERM; echo $$ ready; sleep 600");
+  const pids = await first.startUntilReady(job);
+  await first.close();
+  const second = await Harness.open({ data: first.data, live: [live(job)] });
+  second.executor.stop(job, 200);
+  await second.close();
+  await eventually(() => !pids.some(isRunning));
+  const third = await Harness.open({ data: first.data, live: [live(job)] });
+  expect((await third.ended(job)).exit).toEqual({ kind: "exited", exitCode: 137, signal: "SIGKILL" });
+});
+
+test.each(["runs", "is down"])("a keeper killed while the server %s loses its job, which is ended", async (state) => {
+  let harness = await Harness.open();
+  const job = script(
+    "echo $PPID $$; (setsid sleep 600 & echo $!); (sleep 600 >&- 2>&- & echo $!); echo ready; sleep 600",
+  );
+  const [keeper, ...pids] = await harness.startUntilReady(job);
+  if (state === "is down") await harness.close();
+  process.kill(Number(keeper), "SIGKILL");
+  if (state === "is down") harness = await Harness.open({ data: harness.data, live: [live(job)] });
+  expect((await harness.ended(job)).exit.kind).toBe("lost");
+  expect(pids.map(isRunning)).toEqual([false, false, false]);
+});
+
+test("a job given to an idle keeper that has just died runs under another", async () => {
+  const harness = await Harness.open();
+  process.kill(Number((await harness.run(script("echo $PPID"))).log), "SIGKILL");
+  expect(await harness.run(script("echo ran"))).toEqual({ exit: { kind: "exited", exitCode: 0 }, log: "ran\n" });
+});
+
+test("a process that has taken over a recorded pid is neither adopted nor killed", async () => {
+  const first = await Harness.open();
+  const job = script("true");
+  await first.run(job);
+  await first.close();
+  const stranger = spawn("sleep", ["600"], { detached: true, stdio: "ignore" });
+  const record = `${"\0".repeat(32)}claimed ${stranger.pid} 1 1 {}\nstarted 5 ${stranger.pid} 1\n`;
+  writeFileSync(join(first.data, "run/records", `${job.jobId}.1`), record);
+  const second = await Harness.open({ data: first.data, live: [live(job)] });
+  expect((await second.ended(job)).exit.kind).toBe("lost");
+  expect(isRunning(Number(stranger.pid))).toBe(true);
+  stranger.kill();
+});
+
+test("after the machine restarts, whatever has no recorded end is lost, for good", async () => {
+  const first = await Harness.open();
+  const [finished, unheardOf] = [script("exit 5"), script("echo ran")];
+  await first.run(finished);
+  await first.close();
+  const run = join(first.data, "run");
+  const bootId = readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim();
+  const marker = String(readdirSync(run).find((name) => name.includes(bootId)));
+  renameSync(join(run, marker), join(run, marker.replace(bootId, "an-earlier-boot")));
+
+  for (let restarts = 0; restarts < 2; restarts++) {
+    const harness = await Harness.open({ data: first.data, live: [live(finished), live(unheardOf, false)] });
+    expect((await harness.ended(finished)).exit).toEqual({ kind: "exited", exitCode: 5 });
+    expect(await harness.run(unheardOf)).toEqual({ exit: { kind: "lost", message: "its machine restarted" }, log: "" });
+    await harness.close();
+  }
+});
+
+test("a started attempt with no record is lost, and a running one that is not live is ended", async () => {
+  const first = await Harness.open();
+  const [forgotten, unrecorded] = [script("echo $$ ready; exec sleep 600"), script("echo ran")];
+  const pids = await first.startUntilReady(forgotten);
+  await first.close();
+  const second = await Harness.open({ data: first.data, live: [live(unrecorded)] });
+  expect(await second.run(unrecorded)).toMatchObject({ exit: { kind: "lost" }, log: "" });
+  await eventually(() => !pids.some(isRunning));
+  expect(existsSync(join(first.data, "run/records", `${forgotten.jobId}.1`))).toBe(false);
+});

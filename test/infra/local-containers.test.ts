@@ -1,0 +1,184 @@
+import { execFileSync } from "node:child_process";
+import { mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterEach, beforeAll, expect, test, vi } from "vitest";
+import type { Launch } from "../../src/engine/executor.ts";
+import { requireSandbox, sandboxAccount } from "../support/accounts.ts";
+import { eventually, Harness, type LaunchSettings, launchOf, scratchDirectory } from "../support/executor.ts";
+
+const IMAGE = "localhost/busybox:1";
+const SUCCESS = { kind: "exited", exitCode: 0 };
+
+function inImage(command: string[], settings: LaunchSettings = {}): Launch {
+  return launchOf(command, { ...settings, container: { image: IMAGE, ...settings.container } });
+}
+
+function shell(text: string, settings?: LaunchSettings): Launch {
+  return inImage(["sh", "-c", text], settings);
+}
+
+beforeAll(requireSandbox);
+
+afterEach(() => {
+  vi.unstubAllEnvs();
+  expect(execFileSync("podman", ["ps", "--all", "--quiet"], { encoding: "utf8" })).toBe("");
+});
+
+test("a container gives its log and its own exit code, even one that the client also uses", async () => {
+  const harness = await Harness.open();
+  expect(harness.executor.describe().containerRuntime).toBe("podman");
+  const job = shell("pwd >/dev/stderr; exit 125", { container: { workingDir: "/tmp" } });
+  expect(await harness.run(job)).toEqual({ exit: { kind: "exited", exitCode: 125 }, log: "/tmp\n" });
+  expect((await harness.run(inImage([], { container: { args: ["echo", "--rm"] } }))).log).toBe("--rm\n");
+  const { log } = await harness.run(inImage(["seq", "200000"]));
+  expect(log.split("\n")).toHaveLength(200_001);
+});
+
+test("arguments and variables arrive byte for byte, and the client's and the job's variables stay apart", async () => {
+  vi.stubEnv("https_proxy", "http://127.0.0.1:9");
+  const harness = await Harness.open();
+  const texts = [
+    "",
+    " a ",
+    `'"$(id)`,
+    "a,b=c",
+    "#x",
+    "two\nlines\n",
+    "cr\r",
+    "é日本🙂",
+    "--privileged",
+    "x".repeat(70_000),
+  ];
+  const printed = await harness.run(inImage(["printf", "%s\\0"], { container: { args: texts } }));
+  expect(printed.log.split("\0")).toEqual([...texts, ""]);
+
+  const env = [...texts.map((value, index) => ({ name: `V${index}`, value })), { name: "odd name*", value: "1" }];
+  const variables = { CONTAINERS_STORAGE_CONF: "/no/such\nfile", LD_PRELOAD: "/no/such.so" };
+  const { log } = await harness.run(inImage(["cat", "/proc/self/environ"], { container: { env }, variables }));
+  const wanted = [...env.map(({ name, value }) => [name, value]), ...Object.entries(variables)];
+  expect(log.split("\0")).toEqual(expect.arrayContaining(wanted.map((pair) => pair.join("="))));
+  expect(log).not.toMatch(/https_proxy|CONTAINERS_CONF|ld\.so/);
+});
+
+test("volumes are mounted whatever their paths hold, and scratch files go on release", async () => {
+  const harness = await Harness.open();
+  const path = join(scratchDirectory(), 'a,readonly=false,"b": c');
+  mkdirSync(path);
+  writeFileSync(join(path, "file"), "from the host\n");
+  const volumes = [
+    { name: "host", hostPath: { path } },
+    { name: "disk", emptyDir: {} },
+    { name: "shm", emptyDir: { medium: "Memory" as const, sizeLimit: "128Mi" } },
+    { name: "ram", emptyDir: { medium: "Memory" as const, sizeLimit: "2Mi" } },
+  ];
+  const volumeMounts = [
+    { name: "host", mountPath: "/in,source=/etc", readOnly: true },
+    { name: "disk", mountPath: "/disk" },
+    { name: "shm", mountPath: "/dev/shm" },
+    { name: "ram", mountPath: "/ram" },
+  ];
+  const text = `exec 2>&1; cd /in,source=/etc; cat file; touch new; touch /disk/a /ram/a; df -k /dev/shm /ram`;
+  const job = shell(text, { pod: { volumes }, container: { volumeMounts }, spec: { user: "1234" } });
+  const { log } = await harness.run(job);
+  expect(log).toMatch(/^from the host\ntouch: new: Read-only file system\nFilesystem.*\n\w+ +131072 .*\n\w+ +2048 /);
+  harness.executor.release(job);
+  await eventually(() => readdirSync(join(harness.data, "run/scratch")).length === 0);
+});
+
+test("an admin's security context, network, ulimits and CPU limit hold", async () => {
+  const harness = await Harness.open();
+  const securityContext = {
+    readOnlyRootFilesystem: true,
+    runAsGroup: 7,
+    capabilities: { drop: ["ALL"], add: ["KILL"] },
+  };
+  const text = `exec 2>&1; id -g; touch /a; grep CapEff /proc/self/status; ulimit -n; grep -o fl0 /proc/net/dev
+    cat /sys/fs/cgroup/cpu/cpu.cfs_quota_us`;
+  const job = shell(text, {
+    container: { securityContext },
+    pod: { hostNetwork: true },
+    spec: { ulimits: [{ name: "nofile", soft: 99, hard: 100 }] },
+    limits: { cpuMillis: 500 },
+  });
+  const { log } = await harness.run(job);
+  expect(log).toBe("7\ntouch: /a: Read-only file system\nCapEff:\t0000000000000020\n99\nfl0\n50000\n");
+});
+
+test("a member's container runs as the member, with no way up", async () => {
+  const [harness, alice] = await Promise.all([Harness.open(), sandboxAccount("fl-alice")]);
+  const job = shell("exec >/dev/stderr; id -u; id -G; grep -E 'CapBnd|NoNewPrivs' /proc/self/status", {
+    spec: { account: "fl-alice", output: "container.out" },
+    container: { securityContext: { privileged: true, runAsUser: 0 } },
+  });
+  const log = `${alice.uid}\n${alice.groups.join(" ")}\nCapBnd:\t0000000000000000\nNoNewPrivs:\t1\n`;
+  expect(await harness.run(job)).toEqual({ exit: SUCCESS, log });
+  expect(readFileSync(join(alice.home, "container.out"), "utf8")).toBe(log);
+  expect(statSync(join(alice.home, "container.out")).uid).toBe(alice.uid);
+
+  const local = inImage(["true"], { spec: { account: "fl-alice" }, container: { image: "oci-archive:/tmp/a.tar" } });
+  expect((await harness.run(local)).exit).toMatchObject({ message: expect.stringContaining("from local files") });
+  const raised = inImage(["true"], { spec: { account: "fl-alice", ulimits: [{ name: "nofile", soft: 9, hard: -1 }] } });
+  expect((await harness.run(raised)).exit).toMatchObject({ message: expect.stringContaining("cannot raise") });
+});
+
+test("a missing image, program or directory is named", async () => {
+  const harness = await Harness.open();
+  for (const imagePullPolicy of ["Never", "IfNotPresent"] as const) {
+    const { exit } = await harness.run(
+      inImage(["true"], { container: { image: "localhost/absent:1", imagePullPolicy } }),
+    );
+    expect(exit).toEqual({ kind: "notStarted", imagePull: true, message: expect.stringContaining("absent:1") });
+  }
+  const always = await harness.run(inImage(["true"], { container: { imagePullPolicy: "Always" } }));
+  expect(always.exit).toMatchObject({ imagePull: true });
+  for (const job of [inImage(["/absent"]), inImage(["true"], { container: { workingDir: "/absent" } })]) {
+    const { exit } = await harness.run(job);
+    expect(exit).toEqual({ kind: "notStarted", exitCode: 127, message: expect.stringContaining("/absent") });
+  }
+});
+
+test("a container that outgrows its limit is out of memory", async () => {
+  const harness = await Harness.open();
+  const job = inImage(["dd", "if=/dev/zero", "of=/dev/null", "bs=200M", "count=1"], {
+    limits: { memoryBytes: 1 << 26 },
+  });
+  expect((await harness.run(job)).exit).toEqual({ kind: "outOfMemory", limitBytes: 1 << 26 });
+  const failing = shell("exit 137", { limits: job.limits });
+  expect((await harness.run(failing)).exit).toEqual({ kind: "exited", exitCode: 137 });
+});
+
+test("a container outlives the server, and a stop sends SIGTERM and then SIGKILL", async () => {
+  const first = await Harness.open();
+  const job = shell("trap 'echo warned' TERM; echo ready; while :; do sleep 0.05; done");
+  await first.startUntilReady(job);
+  await first.close();
+  const second = await Harness.open({ data: first.data, live: [{ ...job, started: true }] });
+  second.executor.stop(job, 600_000);
+  await eventually(async () => (await second.log(job)) === "ready\nwarned\n");
+  expect(await second.stop(job, 0)).toMatchObject({ kind: "exited", exitCode: 137 });
+});
+
+test("a container whose keeper is killed is lost and removed", async () => {
+  const harness = await Harness.open();
+  const job = shell("echo ready; sleep 600");
+  await harness.startUntilReady(job);
+  const record = readFileSync(join(harness.data, "run/records", `${job.jobId}.1`), "utf8");
+  process.kill(Number(/claimed (\d+)/.exec(record)?.[1]), "SIGKILL");
+  expect((await harness.ended(job)).exit.kind).toBe("lost");
+});
+
+test("a docker client counts only if its engine answers", async () => {
+  const [dead, working] = [scratchDirectory(), scratchDirectory()];
+  symlinkSync("/bin/false", join(dead, "docker"));
+  vi.stubEnv("PATH", dead);
+  const { exit } = await (await Harness.open()).run(inImage(["true"]));
+  expect(exit).toEqual({ kind: "notStarted", message: expect.stringMatching(/podman or docker.*--ignore-images/) });
+
+  vi.unstubAllEnvs();
+  const standIn = `#!/bin/sh\n[ "$1" = version ] || PATH='${process.env.PATH}' exec podman "$@"\n`;
+  writeFileSync(join(working, "docker"), standIn, { mode: 0o755 });
+  vi.stubEnv("PATH", working);
+  const harness = await Harness.open();
+  expect(harness.executor.describe().containerRuntime).toBe("docker");
+  expect(await harness.run(inImage(["echo", "hello"]))).toEqual({ exit: SUCCESS, log: "hello\n" });
+});
