@@ -35,6 +35,20 @@ export class Refusal extends Error {
   static invalid(path: FieldPath, message: string): Refusal {
     return Refusal.of("invalid", [{ path, message }]);
   }
+
+  /** Runs a check of one part of a request, and places any problems that it finds under that part's path. */
+  static under<Result>(base: FieldPath, check: () => Result): Result {
+    try {
+      return check();
+    } catch (error) {
+      throw error instanceof Refusal ? error.movedUnder(base) : error;
+    }
+  }
+
+  movedUnder(base: FieldPath): Refusal {
+    const moved = this.problems.map(({ path, message }) => ({ path: [...base, ...path], message }));
+    return moved.length > 0 ? Refusal.of(this.code, moved) : this;
+  }
 }
 
 export function describePath(path: FieldPath): string {

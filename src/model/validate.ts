@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { type FieldPath, type Problem, quote, Refusal } from "./refusal.ts";
+import { type Problem, quote, Refusal } from "./refusal.ts";
 import { suggest } from "./spelling.ts";
 
 const MOST_PROBLEMS = 20;
@@ -42,8 +42,8 @@ function word(issue: z.core.$ZodRawIssue): string | undefined {
   }
 }
 
-function problemsOf(issue: z.core.$ZodIssue, base: FieldPath): Problem[] {
-  const path = [...base, ...issue.path.map((step) => (typeof step === "number" ? step : String(step)))];
+function problemsOf(issue: z.core.$ZodIssue): Problem[] {
+  const path = issue.path.map((step) => (typeof step === "number" ? step : String(step)));
   if (issue.code !== "unrecognized_keys") return [{ path, message: issue.message }];
   const known = issue.message.split(" ").filter(Boolean);
   return issue.keys
@@ -51,18 +51,14 @@ function problemsOf(issue: z.core.$ZodIssue, base: FieldPath): Problem[] {
     .map((key) => ({ path: [...path, key], message: `unknown field${suggest(key, known)}` }));
 }
 
-/** Returns the value as `schema` reads it, or refuses with each wrong field, placed under `base`. */
-export function validate<Schema extends z.ZodType>(
-  schema: Schema,
-  value: unknown,
-  base: FieldPath = [],
-): z.output<Schema> {
+/** Returns the value as `schema` reads it, or refuses with each wrong field. */
+export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
   const result = schema.safeParse(value, { error: word });
   if (result.success) return result.data;
   // A misspelt field also makes the right one missing, so it is named first.
   const issues = result.error.issues.toSorted(
     (a, b) => Number(b.code === "unrecognized_keys") - Number(a.code === "unrecognized_keys"),
   );
-  const problems = issues.slice(0, MOST_PROBLEMS).flatMap((issue) => problemsOf(issue, base));
+  const problems = issues.slice(0, MOST_PROBLEMS).flatMap(problemsOf);
   throw Refusal.of("invalid", problems.slice(0, MOST_PROBLEMS));
 }

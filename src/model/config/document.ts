@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type FieldPath, Refusal } from "../refusal.ts";
+import { Refusal } from "../refusal.ts";
 import { oneOf } from "../schema.ts";
 import { validate } from "../validate.ts";
 import { type DefinitionRevision, type JobDefinition, jobDefinitionSchema } from "./job-definition.ts";
@@ -22,9 +22,9 @@ export const DOCUMENT_SCHEMAS = {
 
 const header = z.looseObject({ kind: oneOf(CONFIG_KINDS) });
 
-export function readDocument(value: unknown, base: FieldPath = []): ConfigDocument {
+export function readDocument(value: unknown): ConfigDocument {
   if (typeof value === "object" && value !== null && "kind" in value && value.kind === "Job") {
-    throw Refusal.invalid([...base, "kind"], "a Job is submitted, not applied; use `fairlead submit -f FILE`");
+    throw Refusal.invalid(["kind"], "a Job is submitted, not applied; use `fairlead submit -f FILE`");
   }
-  return validate(DOCUMENT_SCHEMAS[validate(header, value, base).kind], value, base);
+  return validate(DOCUMENT_SCHEMAS[validate(header, value).kind], value);
 }

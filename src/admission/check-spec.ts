@@ -1,0 +1,63 @@
+import { commandLineOf, containerOf, HOST_IMAGE, type JobSpec } from "../model/job-spec.ts";
+import { parseBytes, parseMillis } from "../model/quantity.ts";
+import { quote, Refusal } from "../model/refusal.ts";
+import { suggest } from "../model/spelling.ts";
+
+const CONTAINER = ["template", "spec", "containers", 0];
+const RESERVED_VARIABLES = ["FAIRLEAD_JOB_ID", "FAIRLEAD_ATTEMPT", "FAIRLEAD_ARRAY_INDEX"];
+
+function checkResources(spec: JobSpec): void {
+  const { requests = {}, limits = {} } = containerOf(spec).resources ?? {};
+  for (const name of ["cpu", "memory", "nvidia.com/gpu"] as const) {
+    const [request, limit] = [requests[name], limits[name]];
+    const parse = name === "memory" ? parseBytes : parseMillis;
+    if (request === undefined || limit === undefined || parse(request) <= parse(limit)) continue;
+    throw Refusal.invalid([...CONTAINER, "resources", "requests", name], `${request} is above its limit of ${limit}`);
+  }
+  for (const [at, { soft, hard }] of (spec.ulimits ?? []).entries()) {
+    if (hard !== -1 && (soft === -1 || soft > hard)) throw Refusal.invalid(["ulimits", at, "soft"], "is above hard");
+  }
+}
+
+function checkMounts(spec: JobSpec): void {
+  const volumes = (spec.template.spec.volumes ?? []).map(({ name }) => name);
+  for (const [at, { name }] of (containerOf(spec).volumeMounts ?? []).entries()) {
+    if (volumes.includes(name)) continue;
+    const message = `no volume is named ${quote(name)}${suggest(name, volumes)}`;
+    throw Refusal.invalid([...CONTAINER, "volumeMounts", at, "name"], message);
+  }
+}
+
+/** Refuses a spec whose fields, each valid alone, contradict each other. */
+export function checkConsistent(spec: JobSpec): void {
+  checkResources(spec);
+  checkMounts(spec);
+  const reserved = containerOf(spec).env?.find(({ name }) => RESERVED_VARIABLES.includes(name));
+  if (reserved) throw Refusal.invalid(["env", reserved.name], "is set by Fairlead");
+}
+
+export function checkHasCommand(spec: JobSpec): void {
+  if (containerOf(spec).image === HOST_IMAGE && !commandLineOf(spec)[0]) {
+    throw Refusal.invalid(["command"], "is required, unless the job names an image");
+  }
+}
+
+/** A warning for each setting that will do nothing. */
+export function ignoredSettings(spec: JobSpec, runsAsProcess: boolean): string[] {
+  const { image, imagePullPolicy, volumeMounts, securityContext: security } = containerOf(spec);
+  const warnings: string[] = [];
+  if (spec.retryRules?.length && !spec.retries) warnings.push("retryRules are ignored: the job has no retries");
+  if (!runsAsProcess) return warnings;
+  if (image !== HOST_IMAGE) warnings.push(`the image ${image} is ignored: the server runs with --ignore-images`);
+  const containerOnly = {
+    imagePullPolicy,
+    volumes: spec.template.spec.volumes ?? volumeMounts,
+    privileged: security?.privileged,
+    capabilities: security?.capabilities,
+    readOnlyRootFilesystem: security?.readOnlyRootFilesystem,
+  };
+  for (const [field, value] of Object.entries(containerOnly)) {
+    if (value) warnings.push(`the field ${field} is ignored: the job runs as a plain process`);
+  }
+  return warnings;
+}

@@ -1,0 +1,91 @@
+import { parseDurationMs } from "../model/duration.ts";
+import type { JobSettings } from "../model/job-request.ts";
+import { HOST_IMAGE, type JobContainer, type JobPod, type JobSpec } from "../model/job-spec.ts";
+import type { Container } from "../model/pod-schema.ts";
+
+export const EMPTY_SPEC: JobSpec = { template: { spec: { containers: [{ image: HOST_IMAGE }] } } };
+
+/** Undefined when nothing is left, so that specs which mean the same are written the same. */
+function overlay<Value extends object>(...layers: (Value | undefined)[]): Value | undefined {
+  const entries = layers.flatMap((layer) => Object.entries(layer ?? {})).filter(([, value]) => value !== undefined);
+  return entries.length > 0 ? (Object.fromEntries(entries) as Value) : undefined;
+}
+
+/** An entry of a later list replaces the earlier one with the same key. */
+function overlayList<Entry>(
+  keyOf: (entry: Entry) => string,
+  ...lists: (readonly Entry[] | undefined)[]
+): Entry[] | undefined {
+  const entries = new Map(lists.flatMap((list) => list ?? []).map((entry) => [keyOf(entry), entry]));
+  return entries.size > 0 ? [...entries.values()] : undefined;
+}
+
+const nameOf = ({ name }: { readonly name: string }): string => name;
+
+function composeCommand(
+  base: JobContainer,
+  stated: Container,
+  settings: JobSettings,
+): Pick<Container, "command" | "args"> {
+  // As in Kubernetes, a new command drops the arguments that went with the old one.
+  const { command, args } = stated.command ? stated : { command: base.command, args: stated.args ?? base.args };
+  // The shorthand replaces both. As with `docker run`, it follows the image's own entry point, if there is one.
+  return settings.command ? { command: undefined, args: settings.command } : { command, args };
+}
+
+function composeContainer(base: JobContainer, stated: Container, settings: JobSettings): JobContainer {
+  const amounts = { cpu: settings.cpus, memory: settings.memory, "nvidia.com/gpu": settings.gpus };
+  const variables = Object.entries(settings.env ?? {}).map(([name, value]) => ({ name, value }));
+  return {
+    ...base,
+    ...stated,
+    ...composeCommand(base, stated, settings),
+    image: settings.image ?? stated.image ?? base.image,
+    workingDir: settings.workingDir ?? stated.workingDir ?? base.workingDir,
+    env: overlayList(nameOf, base.env, stated.env, variables),
+    resources: overlay({
+      requests: overlay(base.resources?.requests, stated.resources?.requests, amounts),
+      limits: overlay(base.resources?.limits, stated.resources?.limits, amounts),
+    }),
+    volumeMounts: overlayList(({ mountPath }) => mountPath, base.volumeMounts, stated.volumeMounts),
+    securityContext: overlay(base.securityContext, stated.securityContext),
+  };
+}
+
+function composePod(base: JobPod, settings: JobSettings): JobPod {
+  const { metadata, spec } = settings.template ?? {};
+  return {
+    metadata: overlay({
+      labels: overlay(base.metadata?.labels, metadata?.labels),
+      annotations: overlay(base.metadata?.annotations, metadata?.annotations),
+    }),
+    spec: {
+      ...base.spec,
+      ...spec,
+      containers: [composeContainer(base.spec.containers[0], spec?.containers?.[0] ?? {}, settings)],
+      volumes: overlayList(nameOf, base.spec.volumes, spec?.volumes),
+      nodeSelector: overlay(base.spec.nodeSelector, spec?.nodeSelector, settings.nodeSelector),
+    },
+  };
+}
+
+/** Lays settings over a spec: first their Pod template, then their shorthands. Maps merge, and other values replace. */
+export function composeSpec(base: JobSpec, settings: JobSettings): JobSpec {
+  return {
+    ...base,
+    template: composePod(base.template, settings),
+    user: settings.user ?? base.user,
+    ulimits: overlayList(nameOf, base.ulimits, settings.ulimits),
+    retries: settings.retries ?? base.retries,
+    retryRules: settings.retryRules ?? base.retryRules,
+    timeoutMs: settings.timeout === undefined ? base.timeoutMs : parseDurationMs(settings.timeout),
+    output: settings.output ?? base.output,
+    parameters: overlay(base.parameters, settings.parameters),
+  };
+}
+
+export function withContainer(spec: JobSpec, changes: Partial<JobContainer>): JobSpec {
+  const { template } = spec;
+  const containers: [JobContainer] = [{ ...template.spec.containers[0], ...changes }];
+  return { ...spec, template: { ...template, spec: { ...template.spec, containers } } };
+}

@@ -1,0 +1,99 @@
+import { open, rm } from "node:fs/promises";
+import { describeMissing } from "../../model/config/catalog.ts";
+import { LONGEST_DECAY_SECONDS } from "../../model/config/scheduling-policy.ts";
+import { formatDuration } from "../../model/duration.ts";
+import { Refusal } from "../../model/refusal.ts";
+import type { Resources } from "../../model/resources.ts";
+import { fields, resourceName } from "../../model/schema.ts";
+import { type NodeStanding, RUN_TIMES_PER_WINDOW, type ShareStanding } from "../../scheduler/standings.ts";
+import type { Services } from "../service/services.ts";
+import { type NodeRow, nodeList, type ShareRow, shareList } from "./replies.ts";
+import { type Route, route } from "./route.ts";
+
+function amountsOf({ cpuMillis, memoryBytes, gpuMillis }: Resources): NodeRow["capacity"] {
+  return { cpus: cpuMillis / 1000, memoryBytes, gpus: gpuMillis / 1000 };
+}
+
+function warningOf({ queue, shortWindow }: ShareStanding): string | null {
+  if (!shortWindow) return null;
+  const { windowMs, typicalRunMs } = shortWindow;
+  const enough = Math.min(LONGEST_DECAY_SECONDS, Math.ceil((RUN_TIMES_PER_WINDOW * typicalRunMs) / 1000));
+  return (
+    `queue ${queue} remembers use for ${formatDuration(windowMs)}, under ${RUN_TIMES_PER_WINDOW} times its typical ` +
+    `run of ${formatDuration(typicalRunMs)}, so shares may drift from their weights` +
+    (enough * 1000 > windowMs ? `; raise shareDecaySeconds to ${enough}` : "")
+  );
+}
+
+function shareRowOf(standing: ShareStanding): ShareRow {
+  const { queue, share, active, entitlement, usage, usageFraction, pendingJobs } = standing;
+  return {
+    queue,
+    share,
+    active,
+    weightFactor: entitlement?.weight ?? null,
+    entitlement: entitlement?.fraction ?? null,
+    entitledCpus: entitlement ? entitlement.cpuMillis / 1000 : null,
+    usage,
+    usageFraction,
+    running: { ...amountsOf(standing.running), jobs: standing.runningJobs },
+    waiting: { ...amountsOf(standing.waiting), jobs: standing.waitingJobs },
+    pendingJobs,
+    warning: warningOf(standing),
+  };
+}
+
+function nodeRowOf({ info, groups, booked, runningJobs, heldFor }: NodeStanding, { localNode }: Services): NodeRow {
+  return {
+    name: info.name,
+    nodeGroups: [...groups],
+    capacity: amountsOf(info.capacity),
+    booked: amountsOf(booked),
+    runningJobs,
+    heldFor: [...heldFor],
+    labels: info.labels,
+    ...localNode,
+  };
+}
+
+export const CLUSTER_ROUTES: readonly Route[] = [
+  route({
+    id: "listShares",
+    method: "GET",
+    path: "/shares",
+    summary: "Show what each share is entitled to, uses and has waiting",
+    query: fields({ queue: resourceName.optional() }),
+    reply: shareList,
+    handle: ({ services, query: { queue } }) => {
+      const { config, scheduler } = services.writer.engine;
+      if (queue !== undefined && !config.JobQueue.has(queue)) {
+        throw Refusal.invalid(["queue"], describeMissing("JobQueue", queue, config.JobQueue.keys()));
+      }
+      const standings = scheduler.shares(Date.now());
+      return { shares: standings.filter((standing) => (queue ?? standing.queue) === standing.queue).map(shareRowOf) };
+    },
+  }),
+  route({
+    id: "listNodes",
+    method: "GET",
+    path: "/nodes",
+    summary: "Show each node's capacity and what is booked on it",
+    reply: nodeList,
+    handle: ({ services }) => ({
+      nodes: services.writer.engine.scheduler.nodes().map((standing) => nodeRowOf(standing, services)),
+    }),
+  }),
+  route({
+    id: "backUp",
+    method: "GET",
+    path: "/backup",
+    summary: "Stream a consistent copy of the store. It holds every key's secret, and no logs",
+    adminOnly: true,
+    handle: async ({ services }) => {
+      const path = await services.backUp();
+      // Unlinked while open, so that the copy is gone however the download ends.
+      const file = await open(path).finally(() => rm(path, { force: true }));
+      return { headers: { "content-length": String((await file.stat()).size) }, chunks: file.createReadStream() };
+    },
+  }),
+];

@@ -1,0 +1,88 @@
+import { z } from "zod";
+import type { ConfigEdit } from "../../engine/configuration.ts";
+import { revisionOf } from "../../model/config/catalog.ts";
+import { DOCUMENT_SCHEMAS } from "../../model/config/document.ts";
+import { CONFIG_KINDS, type ConfigKind } from "../../model/config/kinds.ts";
+import { Refusal } from "../../model/refusal.ts";
+import { fields, oneOf } from "../../model/schema.ts";
+import { validate } from "../../model/validate.ts";
+import { applyDocuments, deleteDocument, findDocument, listDocuments } from "../service/configure.ts";
+import { flag } from "./query.ts";
+import { type ChangeList, changeList, documentList } from "./replies.ts";
+import { type Route, route } from "./route.ts";
+
+const MOST_DOCUMENTS = 1000;
+const kindSchema = oneOf(CONFIG_KINDS);
+const applyBody = fields({
+  documents: z.array(z.unknown()).min(1).max(MOST_DOCUMENTS),
+  dryRun: z.boolean().optional(),
+});
+
+function kindOf(text: string): ConfigKind {
+  return Refusal.under(["kind"], () => validate(kindSchema, text));
+}
+
+function warningsOf({ action, document }: ConfigEdit): string[] {
+  if (action === "deleted" || document.kind !== "SchedulingPolicy") return [];
+  const { shareDecaySeconds = 0 } = document.spec;
+  const raised = shareDecaySeconds > 0 && shareDecaySeconds < 600;
+  return raised ? [`SchedulingPolicy ${document.metadata.name}: a shareDecaySeconds under 600 acts as 600`] : [];
+}
+
+function changeListOf(edits: readonly ConfigEdit[]): ChangeList {
+  return {
+    changes: edits.map(({ action, document }) => ({
+      kind: document.kind,
+      name: document.metadata.name,
+      action,
+      revision: revisionOf(document),
+    })),
+    warnings: edits.flatMap(warningsOf),
+  };
+}
+
+export const CONFIG_ROUTES: readonly Route[] = [
+  route({
+    id: "apply",
+    method: "POST",
+    path: "/apply",
+    summary: "Create or replace documents, all or nothing. A member may apply only its own job definitions",
+    body: applyBody,
+    documentedBody: applyBody.extend({ documents: z.array(z.union(Object.values(DOCUMENT_SCHEMAS))) }),
+    reply: changeList,
+    handle: async ({ services, actor, body }) =>
+      changeListOf(await applyDocuments(services, actor, body.documents, body.dryRun ?? false)),
+  }),
+  route({
+    id: "listDocuments",
+    method: "GET",
+    path: "/config/:kind",
+    summary: "List the documents of one kind",
+    reply: documentList,
+    handle: ({ services, actor, parameter }) => ({
+      documents: listDocuments(services.writer.engine.config, actor, kindOf(parameter("kind"))),
+    }),
+  }),
+  route({
+    id: "getDocument",
+    method: "GET",
+    path: "/config/:kind/:name",
+    summary: "Show one document. A job definition's name may be NAME:REVISION",
+    reply: documentList,
+    handle: ({ services, actor, parameter }) => ({
+      documents: [findDocument(services.writer.engine.config, actor, kindOf(parameter("kind")), parameter("name"))],
+    }),
+  }),
+  route({
+    id: "deleteDocument",
+    method: "DELETE",
+    path: "/config/:kind/:name",
+    summary: "Delete a document, or deregister a job definition's revisions",
+    query: fields({ force: flag.optional().describe("Terminate a queue's unfinished jobs") }),
+    reply: changeList,
+    handle: async ({ services, actor, parameter, query }) => {
+      const deletion = { kind: kindOf(parameter("kind")), name: parameter("name"), force: query.force ?? false };
+      return changeListOf(await services.writer.run((engine, nowMs) => deleteDocument(engine, actor, deletion, nowMs)));
+    },
+  }),
+];

@@ -1,0 +1,102 @@
+import { z } from "zod";
+import { idOf } from "../../model/job.ts";
+import { Refusal } from "../../model/refusal.ts";
+import { fields, processText } from "../../model/schema.ts";
+import { findJob, isArrayParent, specOf } from "../service/find-job.ts";
+import { awaitFinish, followLog, readLog } from "../service/follow-job.ts";
+import { detailOf, summaryOf, whyOf } from "./job-views.ts";
+import { listJobs, listJobsQuery } from "./list-jobs.ts";
+import { flag, wholeNumber } from "./query.ts";
+import { jobDetail, jobList, jobSummary, whyReply } from "./replies.ts";
+import { type Route, route } from "./route.ts";
+
+const LONGEST_WAIT_MS = 60_000;
+
+export const JOB_ROUTES: readonly Route[] = [
+  route({
+    id: "listJobs",
+    method: "GET",
+    path: "/jobs",
+    summary: "List jobs, newest first, or an array's children by index",
+    query: listJobsQuery,
+    reply: jobList,
+    handle: ({ services, actor, query }) => listJobs(services, actor, query),
+  }),
+  route({
+    id: "getJob",
+    method: "GET",
+    path: "/jobs/:id",
+    summary: "Show a job. Here and elsewhere a unique prefix of its id will do",
+    reply: jobDetail,
+    handle: async ({ services, actor, parameter }) => {
+      const job = await findJob(services, actor, parameter("id"));
+      return detailOf(job, await specOf(services, job), services.writer.engine);
+    },
+  }),
+  route({
+    id: "explainJob",
+    method: "GET",
+    path: "/jobs/:id/why",
+    summary: "Say why a job waits",
+    reply: whyReply,
+    handle: async ({ services, actor, parameter }) =>
+      whyOf(await findJob(services, actor, parameter("id")), services.writer.engine),
+  }),
+  route({
+    id: "waitForJob",
+    method: "GET",
+    path: "/jobs/:id/wait",
+    summary: "Show a job once it has finished or the time has passed",
+    query: fields({ timeoutMs: wholeNumber(0, LONGEST_WAIT_MS).optional() }),
+    reply: jobSummary,
+    handle: async ({ services, actor, parameter, query, hangUp }) => {
+      const job = await findJob(services, actor, parameter("id"));
+      const latest = await awaitFinish(services, job, query.timeoutMs ?? LONGEST_WAIT_MS, hangUp());
+      return summaryOf(latest, services.writer.engine);
+    },
+  }),
+  route({
+    id: "readLog",
+    method: "GET",
+    path: "/jobs/:id/logs",
+    summary: "Stream one attempt's output. The headers fairlead-job-id and fairlead-attempt say whose it is",
+    query: fields({
+      attempt: wholeNumber(1, 1000).optional().describe("The latest by default"),
+      offset: wholeNumber(0, Number.MAX_SAFE_INTEGER).optional().describe("In bytes"),
+      follow: flag.optional().describe("Go on until the attempt has ended"),
+    }),
+    handle: async ({ services, actor, parameter, query, hangUp }) => {
+      const job = await findJob(services, actor, parameter("id"));
+      const id = idOf(job);
+      if (isArrayParent(job))
+        throw new Refusal("invalid", `job ${id} is an array; its children, ID:INDEX, have the logs`);
+      const latest = Math.max(1, job.state.attempts.length);
+      const { attempt = latest, offset = 0, follow } = query;
+      if (attempt > latest && !follow) throw new Refusal("notFound", `job ${id} has not made attempt ${attempt}`);
+      return {
+        headers: { "fairlead-job-id": id, "fairlead-attempt": String(attempt) },
+        chunks: follow
+          ? followLog(services, id, { attempt, offset }, hangUp())
+          : readLog(services, id, { attempt, offset }),
+      };
+    },
+  }),
+  route({
+    id: "cancelJob",
+    method: "POST",
+    path: "/jobs/:id/cancel",
+    summary: "Stop a job, or every child of an array. A finished job is left as it is",
+    body: fields({
+      reason: processText.min(1).max(1024).optional(),
+      onlyIfWaiting: z.boolean().optional().describe("Leave it alone if it has started"),
+    }),
+    reply: jobSummary,
+    handle: async ({ services, actor, parameter, body }) => {
+      const job = await findJob(services, actor, parameter("id"));
+      const kind = body.onlyIfWaiting ? "cancelled" : "terminated";
+      const stop = { kind, reason: body.reason ?? "cancelled on request", by: actor.name } as const;
+      await services.writer.run((engine, nowMs) => engine.stop(idOf(job), stop, nowMs));
+      return summaryOf((await services.history.get(idOf(job))) ?? job, services.writer.engine);
+    },
+  }),
+];

@@ -1,0 +1,82 @@
+import { z } from "zod";
+import { type AccessKey, type KeyRequest, keyRequestSchema } from "../../model/key.ts";
+import { fields } from "../../model/schema.ts";
+import { checkKeyRequest, type KeyPair, makeKey, randomKeyPair } from "../auth/new-key.ts";
+import type { Services } from "../service/services.ts";
+import { type KeyRow, keyList, keyRow, newKey } from "./replies.ts";
+import { type Route, route } from "./route.ts";
+
+const importBody = fields({
+  ...keyRequestSchema.shape,
+  accessKeyId: z.string().regex(/^[\w.-]{3,128}$/, "must be 3 to 128 letters, digits, _, . or -"),
+  secretAccessKey: z.string().regex(/^[!-~]{4,256}$/, "must be 4 to 256 printable ASCII characters, with no spaces"),
+});
+
+function rowOf({ name, accessKeyId, admin, shares, user, createdAtMs }: AccessKey): KeyRow {
+  return { name, accessKeyId, admin, shares: [...shares], user: user ?? null, createdAt: createdAtMs };
+}
+
+async function addKey(
+  { writer, host }: Services,
+  request: KeyRequest,
+  pair: KeyPair,
+): Promise<KeyRow & { warnings: string[] }> {
+  const warnings = await checkKeyRequest(request, host.canSwitchUser);
+  return writer.run((engine, nowMs) => {
+    const key = makeKey(request, pair, nowMs);
+    engine.keys.add(key);
+    return { ...rowOf(key), warnings };
+  });
+}
+
+export const KEY_ROUTES: readonly Route[] = [
+  route({
+    id: "whoAmI",
+    method: "GET",
+    path: "/whoami",
+    summary: "Show the key that made this request",
+    reply: keyRow,
+    handle: ({ actor }) => rowOf(actor),
+  }),
+  route({
+    id: "listKeys",
+    method: "GET",
+    path: "/keys",
+    summary: "List the keys, without their secrets",
+    adminOnly: true,
+    reply: keyList,
+    handle: ({ services }) => ({ keys: services.writer.engine.keys.all().map(rowOf) }),
+  }),
+  route({
+    id: "createKey",
+    method: "POST",
+    path: "/keys",
+    summary: "Make a key. No later reply shows its secret",
+    adminOnly: true,
+    body: keyRequestSchema,
+    reply: newKey,
+    handle: async ({ services, body }) => {
+      const pair = randomKeyPair();
+      return { ...(await addKey(services, body, pair)), secretAccessKey: pair.secretAccessKey };
+    },
+  }),
+  route({
+    id: "importKey",
+    method: "POST",
+    path: "/keys/import",
+    summary: "Accept a key that a team already has",
+    adminOnly: true,
+    body: importBody,
+    reply: newKey.omit({ secretAccessKey: true }),
+    handle: ({ services, body }) => addKey(services, body, body),
+  }),
+  route({
+    id: "revokeKey",
+    method: "DELETE",
+    path: "/keys/:name",
+    summary: "Revoke a key, by its name or id. Its jobs carry on",
+    adminOnly: true,
+    reply: keyRow,
+    handle: ({ services, parameter }) => services.writer.run((engine) => rowOf(engine.keys.revoke(parameter("name")))),
+  }),
+];

@@ -1,0 +1,75 @@
+import type { z } from "zod";
+import { describeMissing } from "../../model/config/catalog.ts";
+import { jobReference } from "../../model/job-request.ts";
+import { JOB_STATUSES } from "../../model/job-status.ts";
+import { type Actor, ownsShare } from "../../model/key.ts";
+import { Refusal } from "../../model/refusal.ts";
+import { fields, jobName, oneOf, resourceName, shareName } from "../../model/schema.ts";
+import type { StoredJob } from "../../store/job-history.ts";
+import { findJob, isArrayParent } from "../service/find-job.ts";
+import type { Services } from "../service/services.ts";
+import { summaryOf } from "./job-views.ts";
+import { wholeNumber } from "./query.ts";
+import type { JobList } from "./replies.ts";
+
+const DEFAULT_PAGE_SIZE = 100;
+
+export const listJobsQuery = fields({
+  queue: resourceName.optional(),
+  share: shareName.optional(),
+  status: oneOf(JOB_STATUSES).optional(),
+  name: jobName.optional().describe("A trailing * makes a prefix"),
+  array: jobReference.optional().describe("List this array's children instead"),
+  limit: wholeNumber(1, 1000).optional(),
+  page: wholeNumber(0, Number.MAX_SAFE_INTEGER).optional().describe("The `next` of the reply before"),
+});
+
+type ListJobsQuery = z.output<typeof listJobsQuery>;
+
+async function findChildren(
+  services: Services,
+  actor: Actor,
+  array: string,
+  query: ListJobsQuery,
+  limit: number,
+): Promise<StoredJob[]> {
+  const unusable = (["queue", "share", "name"] as const).find((filter) => query[filter] !== undefined);
+  if (unusable) throw Refusal.invalid([unusable], "cannot filter an array's children, which all have the same");
+  const parent = await findJob(services, actor, array);
+  if (!isArrayParent(parent)) throw Refusal.invalid(["array"], `job ${array} is not an array`);
+  return services.history.children(parent, { status: query.status, afterIndex: query.page }, limit);
+}
+
+async function findJobs(
+  { history, writer }: Services,
+  actor: Actor,
+  query: ListJobsQuery,
+  limit: number,
+): Promise<StoredJob[]> {
+  const { queue, share, status, name, page } = query;
+  if (share !== undefined && !ownsShare(actor, share)) {
+    throw new Refusal(
+      "forbidden",
+      `the key ${actor.name} may list the jobs of ${actor.shares.join(", ")}, not of ${share}`,
+    );
+  }
+  const shares = share !== undefined ? [share] : actor.admin ? undefined : actor.shares;
+  const jobs = await history.list({ queue, shares, status, name, beforeSerial: page }, limit);
+  const queues = writer.engine.config.JobQueue;
+  // A deleted queue's jobs can still be listed.
+  if (jobs.length > 0 || queue === undefined || queues.has(queue)) return jobs;
+  throw Refusal.invalid(["queue"], describeMissing("JobQueue", queue, queues.keys()));
+}
+
+export async function listJobs(services: Services, actor: Actor, query: ListJobsQuery): Promise<JobList> {
+  const { array, limit = DEFAULT_PAGE_SIZE } = query;
+  // One more than a page tells whether another follows.
+  const found = await (array === undefined
+    ? findJobs(services, actor, query, limit + 1)
+    : findChildren(services, actor, array, query, limit + 1));
+  const last = found.length > limit ? found[limit - 1] : undefined;
+  return {
+    jobs: found.slice(0, limit).map((job) => summaryOf(job, services.writer.engine)),
+    next: last ? String(last.index ?? last.header.serial) : null,
+  };
+}

@@ -1,0 +1,119 @@
+import { pipeline } from "node:stream/promises";
+import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
+import { z } from "zod";
+import type { AccessKey } from "../../model/key.ts";
+import { quote, Refusal, type RefusalCode } from "../../model/refusal.ts";
+import { fields } from "../../model/schema.ts";
+import { validate } from "../../model/validate.ts";
+import { keyOfHeader } from "../auth/key-header.ts";
+import { asRefusal, parseJsonBody } from "../request-body.ts";
+import type { Services } from "../service/services.ts";
+import { CLUSTER_ROUTES } from "./cluster-routes.ts";
+import { CONFIG_ROUTES } from "./config-routes.ts";
+import { JOB_ROUTES } from "./job-routes.ts";
+import { KEY_ROUTES } from "./key-routes.ts";
+import { API_PREFIX, openApiDocument } from "./openapi.ts";
+import { type ByteStream, type Route, route } from "./route.ts";
+import { SUBMIT_ROUTES } from "./submit-routes.ts";
+
+const HTTP_STATUS: Readonly<Record<RefusalCode, number>> = {
+  invalid: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  notFound: 404,
+  conflict: 409,
+  tooLarge: 413,
+  unavailable: 503,
+};
+const NO_QUERY = fields({});
+
+export const ROUTES: readonly Route[] = [
+  ...SUBMIT_ROUTES,
+  ...JOB_ROUTES,
+  ...CLUSTER_ROUTES,
+  ...CONFIG_ROUTES,
+  ...KEY_ROUTES,
+  route({
+    id: "describeApi",
+    method: "GET",
+    path: "/openapi.json",
+    summary: "This document",
+    reply: z.unknown(),
+    handle: () => openApiDocument(ROUTES),
+  }),
+];
+
+export function sendError(error: unknown, request: FastifyRequest, reply: FastifyReply): FastifyReply {
+  const refusal = asRefusal(error);
+  if (!refusal) {
+    request.log.error(error, "a request failed");
+    return reply
+      .code(500)
+      .send({ error: { code: "internal", message: "the server failed; its log says how", problems: [] } });
+  }
+  const { code, message, problems } = refusal;
+  return reply.code(HTTP_STATUS[code]).send({ error: { code, message, problems } });
+}
+
+function hangUpOf(reply: FastifyReply, closing: AbortSignal): AbortSignal {
+  const controller = new AbortController();
+  const abort = (): void => {
+    closing.removeEventListener("abort", abort);
+    controller.abort();
+  };
+  closing.addEventListener("abort", abort);
+  reply.raw.once("close", abort);
+  if (closing.aborted || reply.raw.closed) abort();
+  return controller.signal;
+}
+
+async function sendBytes({ headers, chunks }: ByteStream, reply: FastifyReply): Promise<void> {
+  reply.hijack();
+  reply.raw.writeHead(200, {
+    "content-type": "application/octet-stream",
+    "x-content-type-options": "nosniff",
+    ...headers,
+  });
+  reply.raw.flushHeaders();
+  // A failure breaks the connection, which is how the client knows that it has not had everything.
+  await pipeline(chunks, reply.raw).catch((error: unknown) => reply.log.debug(error, "a stream was cut short"));
+}
+
+export function registerNativeApi(app: FastifyInstance, services: Services): void {
+  const keyOf = (request: FastifyRequest): AccessKey =>
+    keyOfHeader(request.headers.authorization, services.writer.engine.keys);
+  app.decorateRequest("key", null);
+  app.setErrorHandler(sendError);
+  app.setNotFoundHandler((request) => {
+    keyOf(request);
+    throw new Refusal(
+      "notFound",
+      `no route is ${request.method} ${quote(request.url)}; see ${API_PREFIX}/openapi.json`,
+    );
+  });
+
+  for (const { method, path, adminOnly, query = NO_QUERY, body, reply: json, handle } of ROUTES) {
+    app.route({
+      method,
+      url: API_PREFIX + path,
+      // Before the body is read, so that a stranger cannot make the server buffer one.
+      onRequest: async (request): Promise<void> => {
+        const key = keyOf(request);
+        if (adminOnly && !key.admin)
+          throw new Refusal("forbidden", `this needs an admin key, and ${key.name} is not one`);
+        request.setDecorator("key", key);
+      },
+      handler: async (request, reply): Promise<unknown> => {
+        const result = await handle({
+          services,
+          actor: request.getDecorator("key"),
+          parameter: (name: string): string => (request.params as Record<string, string>)[name] ?? "",
+          query: validate(query, { ...(request.query as object) }),
+          body: body && validate(body, parseJsonBody(request.body)),
+          hangUp: (): AbortSignal => hangUpOf(reply, services.closing),
+        });
+        return json ? result : sendBytes(result as ByteStream, reply);
+      },
+    });
+  }
+}

@@ -1,0 +1,67 @@
+import { z } from "zod";
+import { errorReply } from "./replies.ts";
+import type { Route } from "./route.ts";
+
+export const API_PREFIX = "/api/v1";
+
+type Json = Record<string, unknown>;
+
+function jsonSchemaOf(schema: z.ZodType, io: "input" | "output"): z.core.JSONSchema.BaseSchema {
+  const { $schema: _, ...rest } = z.toJSONSchema(schema, { io });
+  return rest;
+}
+
+function jsonContent(schema: unknown): Json {
+  return { "application/json": { schema } };
+}
+
+function parametersOf({ path, query }: Route): Json[] {
+  const inPath = [...path.matchAll(/:(\w+)/g)].map(([, name]) => ({
+    name,
+    in: "path",
+    required: true,
+    schema: { type: "string" },
+  }));
+  const inQuery = Object.entries((query && jsonSchemaOf(query, "output").properties) ?? {});
+  return [...inPath, ...inQuery.map(([name, schema]) => ({ name, in: "query", schema }))];
+}
+
+function operationOf(route: Route): Json {
+  const body = route.documentedBody ?? route.body;
+  const content = route.reply ? jsonContent(jsonSchemaOf(route.reply, "input")) : { "application/octet-stream": {} };
+  return {
+    operationId: route.id,
+    summary: route.summary,
+    description: route.adminOnly ? "Needs an admin key." : undefined,
+    parameters: parametersOf(route),
+    requestBody: body && { required: true, content: jsonContent(jsonSchemaOf(body, "input")) },
+    responses: {
+      200: { description: "Done", content },
+      default: {
+        description: "Refused, with nothing changed",
+        content: jsonContent({ $ref: "#/components/schemas/Error" }),
+      },
+    },
+  };
+}
+
+export function openApiDocument(routes: readonly Route[]): Json {
+  const health = { operationId: "health", summary: "Say whether the server is ready", security: [] };
+  const paths: Record<string, Json> = {
+    "/healthz": { get: { ...health, responses: { 200: { description: "Ready" } } } },
+  };
+  for (const route of routes) {
+    const path = API_PREFIX + route.path.replace(/:(\w+)/g, "{$1}");
+    paths[path] = { ...paths[path], [route.method.toLowerCase()]: operationOf(route) };
+  }
+  return {
+    openapi: "3.1.0",
+    info: { title: "Fairlead", version: "1", license: { name: "Apache-2.0", identifier: "Apache-2.0" } },
+    security: [{ key: [] }],
+    paths,
+    components: {
+      securitySchemes: { key: { type: "http", scheme: "bearer", bearerFormat: "ACCESS_KEY_ID:SECRET_ACCESS_KEY" } },
+      schemas: { Error: jsonSchemaOf(errorReply, "input") },
+    },
+  };
+}

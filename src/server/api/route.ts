@@ -1,0 +1,39 @@
+import type { z } from "zod";
+import type { AccessKey } from "../../model/key.ts";
+import type { Services } from "../service/services.ts";
+
+export interface Call<Query, Body> {
+  readonly services: Services;
+  readonly actor: AccessKey;
+  /** The value of a `:name` in the route's path. */
+  readonly parameter: (name: string) => string;
+  readonly query: Query;
+  readonly body: Body;
+  /** A signal that aborts when the client goes away or the server begins to shut down. */
+  readonly hangUp: () => AbortSignal;
+}
+
+export interface ByteStream {
+  readonly headers: Readonly<Record<string, string>>;
+  readonly chunks: AsyncIterable<Buffer>;
+}
+
+/** One operation. The same description validates its requests and makes its part of the OpenAPI document. */
+export interface Route<Query = unknown, Body = unknown, Reply = unknown> {
+  readonly id: string;
+  readonly method: "GET" | "POST" | "DELETE";
+  readonly path: string;
+  readonly summary: string;
+  readonly adminOnly?: boolean;
+  readonly query?: z.ZodType<Query>;
+  readonly body?: z.ZodType<Body>;
+  /** What the OpenAPI document shows, where `handle` checks more than `body` does. */
+  readonly documentedBody?: z.ZodType;
+  /** Absent when `handle` gives a `ByteStream`. */
+  readonly reply?: z.ZodType<Reply>;
+  handle(call: Call<Query, Body>): Promise<NoInfer<Reply>> | NoInfer<Reply>;
+}
+
+export function route<Query, Body, Reply = ByteStream>(description: Route<Query, Body, Reply>): Route {
+  return description;
+}

@@ -1,0 +1,23 @@
+import { createHash, timingSafeEqual } from "node:crypto";
+import type { KeyRing } from "../../engine/key-ring.ts";
+import type { AccessKey } from "../../model/key.ts";
+import { Refusal } from "../../model/refusal.ts";
+
+/** Takes the same time wherever the two differ. */
+export function sameSecret(a: string, b: string): boolean {
+  const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
+  return timingSafeEqual(digest(a), digest(b));
+}
+
+/** The key of an `Authorization` header: `Bearer ID:SECRET`, or the Basic form that `curl -u ID:SECRET` sends. */
+export function keyOfHeader(header: string | undefined, keys: KeyRing): AccessKey {
+  const [, scheme, token] = /^(Bearer|Basic) +(\S+)$/i.exec(header ?? "") ?? [];
+  if (scheme === undefined || token === undefined) {
+    throw new Refusal("unauthenticated", "send a key as the header `Authorization: Bearer ACCESS_KEY_ID:SECRET`");
+  }
+  const pair = scheme.toLowerCase() === "basic" ? Buffer.from(token, "base64").toString() : token;
+  const colon = pair.indexOf(":");
+  const key = colon < 0 ? undefined : keys.withId(pair.slice(0, colon));
+  if (key && sameSecret(key.secretAccessKey, pair.slice(colon + 1))) return key;
+  throw new Refusal("unauthenticated", "the key is unknown or revoked, or its secret is wrong");
+}

@@ -1,0 +1,47 @@
+import { randomInt } from "node:crypto";
+import { findAccount } from "../../executors/local/accounts.ts";
+import type { AccessKey, KeyRequest } from "../../model/key.ts";
+import { quote, Refusal } from "../../model/refusal.ts";
+
+/** The key that the server makes for itself and writes to `admin.json`. */
+export const SERVER_KEY_NAME = "admin";
+
+const ID_CHARACTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
+const SECRET_CHARACTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
+
+export type KeyPair = Pick<AccessKey, "accessKeyId" | "secretAccessKey">;
+
+function randomText(characters: string, length: number): string {
+  return Array.from({ length }, () => characters[randomInt(characters.length)]).join("");
+}
+
+/** Of the same lengths as AWS's, which some of its clients check. */
+export function randomKeyPair(): KeyPair {
+  return { accessKeyId: `FLAK${randomText(ID_CHARACTERS, 16)}`, secretAccessKey: randomText(SECRET_CHARACTERS, 40) };
+}
+
+export function makeKey({ name, shares, user, admin = false }: KeyRequest, pair: KeyPair, nowMs: number): AccessKey {
+  const { accessKeyId, secretAccessKey } = pair;
+  return {
+    accessKeyId,
+    secretAccessKey,
+    name,
+    admin,
+    shares: shares?.length ? shares : [name],
+    user,
+    createdAtMs: nowMs,
+  };
+}
+
+/** Refuses a key that could never be safe, and warns of one that cannot run jobs here. */
+export async function checkKeyRequest({ name, user, admin }: KeyRequest, canSwitchUser: boolean): Promise<string[]> {
+  if (name === SERVER_KEY_NAME) throw Refusal.invalid(["name"], `${name} is the name of the server's own key`);
+  if (user === undefined) return admin ? [] : ["this key names no Unix user (--user), so it cannot run jobs locally"];
+  const account = await findAccount(user);
+  if (!account) throw Refusal.invalid(["user"], `the server's machine has no Unix account ${quote(user)}`);
+  if (!admin && (account.uid === 0 || account.uid === process.getuid?.())) {
+    throw Refusal.invalid(["user"], `a member's jobs cannot run as ${user}, who can read the server's keys`);
+  }
+  const switches = account.uid !== process.getuid?.();
+  return switches && !canSwitchUser ? [`this key cannot run jobs as ${user} until the server runs as root`] : [];
+}

@@ -1,0 +1,69 @@
+import { randomUUID } from "node:crypto";
+import { chmodSync, mkdirSync, readdirSync, renameSync, rmSync, statfsSync, statSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { Refusal } from "../model/refusal.ts";
+import type { Credentials } from "./options.ts";
+
+const STORE_FILE = "fairlead.db";
+/** New work is refused while less is free, so that the jobs already running can still record how they ended. */
+const RESERVE = { bytes: 64 * 2 ** 20, fraction: 0.05 };
+
+/** The layout of a server's files. */
+export class DataDirectory {
+  readonly path: string;
+  readonly storeFile: string;
+  readonly logs: string;
+  readonly run: string;
+  readonly #scratch: string;
+
+  /** Creates the directory if need be, and closes it to other users. */
+  constructor(path: string) {
+    this.path = resolve(path);
+    this.storeFile = join(this.path, STORE_FILE);
+    this.logs = join(this.path, "logs");
+    this.run = join(this.path, "run");
+    this.#scratch = join(this.path, "backups-in-progress");
+    try {
+      mkdirSync(this.path, { recursive: true, mode: 0o700 });
+      this.#makePrivate();
+    } catch (error) {
+      throw new Refusal("conflict", `cannot use ${this.path} as the data directory: ${(error as Error).message}`);
+    }
+  }
+
+  isDiskFull(): boolean {
+    const { bavail, blocks, bsize, ffree, files } = statfsSync(this.path);
+    const outOfInodes = files > 0 && ffree < Math.min(1000, files * RESERVE.fraction);
+    return outOfInodes || bavail * bsize < Math.min(RESERVE.bytes, blocks * bsize * RESERVE.fraction);
+  }
+
+  clearScratch(): void {
+    rmSync(this.#scratch, { recursive: true, force: true });
+  }
+
+  newScratchFile(): string {
+    mkdirSync(this.#scratch, { recursive: true, mode: 0o700 });
+    return join(this.#scratch, randomUUID());
+  }
+
+  /** Through a rename, so that a client never reads half of it. */
+  writeAdminFile(credentials: Credentials): void {
+    const path = join(this.path, "admin.json");
+    rmSync(`${path}.new`, { force: true });
+    writeFileSync(`${path}.new`, `${JSON.stringify(credentials, null, 2)}\n`, { mode: 0o600, flag: "wx" });
+    renameSync(`${path}.new`, path);
+  }
+
+  #makePrivate(): void {
+    const { mode, uid } = statSync(this.path);
+    const entries = readdirSync(this.path).filter((name) => name !== "lost+found");
+    // A directory with other things in it, such as a project's, keeps its mode; each file of ours is private anyway.
+    const ours = entries.length === 0 || entries.includes(STORE_FILE);
+    if (uid !== process.getuid?.() && process.getuid?.() === 0)
+      throw new Error("it belongs to another user, who could replace its files");
+    if (ours && uid === process.getuid?.()) chmodSync(this.path, 0o700);
+    else if (mode & 0o002) throw new Error("every user can write to it; give the server a directory of its own");
+    // A restored backup may have come with any mode.
+    if (entries.includes(STORE_FILE)) chmodSync(this.storeFile, 0o600);
+  }
+}

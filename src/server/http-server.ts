@@ -1,0 +1,77 @@
+import { type AddressInfo, isIPv6 } from "node:net";
+import Fastify, { type FastifyBaseLogger, type FastifyInstance } from "fastify";
+import { Refusal } from "../model/refusal.ts";
+import { registerNativeApi, sendError } from "./api/native-api.ts";
+import type { ServerOptions } from "./options.ts";
+import { MOST_BODY_BYTES } from "./request-body.ts";
+import type { Services } from "./service/services.ts";
+import { certifiedName, type Tls } from "./tls.ts";
+
+const REQUEST_TIMEOUT_MS = 60_000;
+const SHUTDOWN_GRACE_MS = 3000;
+const LONGEST_PATH_PART = 1024;
+const WILDCARD_HOSTS = new Map([
+  ["0.0.0.0", "127.0.0.1"],
+  ["::", "::1"],
+]);
+
+export interface HttpServer {
+  /** Where a client on this machine reaches it. */
+  readonly endpoint: string;
+  close(): Promise<void>;
+}
+
+function createApp(services: Services, tls: Tls | undefined, log: FastifyBaseLogger): FastifyInstance {
+  const app: FastifyInstance = Fastify({
+    ...(tls && { https: { cert: tls.cert, key: tls.key } }),
+    // Fastify's own lines about each request are at the info level.
+    loggerInstance: log.child({}, { level: log.level === "info" ? "warn" : log.level }),
+    bodyLimit: MOST_BODY_BYTES,
+    requestTimeout: REQUEST_TIMEOUT_MS,
+    routerOptions: { maxParamLength: LONGEST_PATH_PART },
+    // A request that arrives during shutdown is refused by the writer, in the API's own format.
+    return503OnClosing: false,
+    frameworkErrors: sendError,
+  });
+  // Routes parse their own bodies, whatever type the client claims.
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser("*", { parseAs: "buffer" }, (_request, body, done) => done(null, body));
+  app.get("/healthz", async () => ({ status: "ok" }));
+  registerNativeApi(app, services);
+  return app;
+}
+
+async function shutDown(app: FastifyInstance): Promise<void> {
+  // A connection that was busy when closing began would otherwise be kept alive.
+  const sweep = setInterval(() => app.server.closeIdleConnections(), 20);
+  const deadline = setTimeout(() => app.server.closeAllConnections(), SHUTDOWN_GRACE_MS);
+  await app.close();
+  clearInterval(sweep);
+  clearTimeout(deadline);
+}
+
+export async function listen(
+  services: Services,
+  { host, port }: ServerOptions,
+  tls: Tls | undefined,
+  log: FastifyBaseLogger,
+): Promise<HttpServer> {
+  const app = createApp(services, tls, log);
+  try {
+    await app.listen({ host, port });
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    const cause = code === "EADDRINUSE" ? "the port is in use; pass another --port" : message;
+    throw new Refusal("conflict", `cannot listen on ${host} port ${port}: ${cause}`);
+  }
+  const bound = app.server.address() as AddressInfo;
+  if (!tls && !/^(127\.|::1$)/.test(bound.address)) {
+    log.warn(`listening on ${host} without TLS, so keys cross the network in the clear; pass --tls-cert and --tls-key`);
+  }
+  const reachable = WILDCARD_HOSTS.get(host) ?? host;
+  const name = tls ? certifiedName(tls, reachable) : reachable;
+  return {
+    endpoint: `${tls ? "https" : "http"}://${isIPv6(name) ? `[${name}]` : name}:${bound.port}`,
+    close: () => shutDown(app),
+  };
+}

@@ -1,0 +1,96 @@
+import { checkConsistent } from "../../admission/check-spec.ts";
+import { composeSpec, EMPTY_SPEC } from "../../admission/compose-spec.ts";
+import { describeMissingDefinition, maySee, visibleDefinitions } from "../../admission/definitions.ts";
+import type { ConfigEdit } from "../../engine/configuration.ts";
+import type { Engine } from "../../engine/engine.ts";
+import { type Catalog, isActive, notFound, revisionsNamed } from "../../model/config/catalog.ts";
+import { type ConfigDocument, readDocument, type StoredDocument } from "../../model/config/document.ts";
+import type { ConfigKind } from "../../model/config/kinds.ts";
+import type { Actor } from "../../model/key.ts";
+import { type Problem, Refusal } from "../../model/refusal.ts";
+import type { Services } from "./services.ts";
+
+const MOST_PROBLEMS = 50;
+
+function readChecked(value: unknown): ConfigDocument {
+  const document = readDocument(value);
+  if (document.kind !== "JobDefinition") return document;
+  return Refusal.under(["spec"], () => {
+    checkConsistent(composeSpec(EMPTY_SPEC, document.spec));
+    return document;
+  });
+}
+
+/** Refuses with the problems of every document, so that one round mends them all. */
+function readAll(values: readonly unknown[]): ConfigDocument[] {
+  const problems: Problem[] = [];
+  const documents = values.flatMap((value, at) => {
+    try {
+      return problems.length < MOST_PROBLEMS ? Refusal.under(["documents", at], () => readChecked(value)) : [];
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      problems.push(...error.problems);
+      return [];
+    }
+  });
+  if (problems.length > 0) throw Refusal.of("invalid", problems);
+  return documents;
+}
+
+/** All or nothing. */
+export function applyDocuments(
+  { writer }: Services,
+  actor: Actor,
+  values: readonly unknown[],
+  dryRun: boolean,
+): Promise<ConfigEdit[]> {
+  const documents = readAll(values);
+  return writer.run((engine, nowMs) => {
+    const edits = engine.config.planApply(documents, actor);
+    if (!dryRun) engine.reconfigure(edits, nowMs);
+    return edits;
+  });
+}
+
+export interface Deletion {
+  readonly kind: ConfigKind;
+  readonly name: string;
+  /** Terminates a queue's unfinished jobs instead of refusing. */
+  readonly force: boolean;
+}
+
+export function deleteDocument(
+  engine: Engine,
+  actor: Actor,
+  { kind, name, force }: Deletion,
+  nowMs: number,
+): ConfigEdit[] {
+  const edits = engine.config.planDelete(kind, name, actor, nowMs);
+  const jobs = kind === "JobQueue" ? engine.unfinishedJobsIn(name) : [];
+  if (jobs.length > 0 && !force) {
+    const count = jobs.length === 1 ? "1 unfinished job" : `${jobs.length} unfinished jobs`;
+    throw new Refusal("conflict", `JobQueue ${name} has ${count}; wait, or pass --force to terminate`);
+  }
+  // Newest first, so that none is failed as the dependant of another before it is reached.
+  for (const id of jobs.reverse())
+    engine.stop(id, { kind: "terminated", reason: "its queue was deleted", by: actor.name }, nowMs);
+  engine.reconfigure(edits, nowMs);
+  return edits;
+}
+
+export function listDocuments(catalog: Catalog, actor: Actor, kind: ConfigKind): StoredDocument[] {
+  const documents = kind === "JobDefinition" ? visibleDefinitions(catalog, actor) : [...catalog[kind].values()];
+  return documents.sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
+}
+
+export function findDocument(catalog: Catalog, actor: Actor, kind: ConfigKind, name: string): StoredDocument {
+  if (kind !== "JobDefinition") {
+    const document = catalog[kind].get(name);
+    if (!document) throw notFound(kind, name, catalog[kind].keys());
+    return document;
+  }
+  // A revision can still be read by its number after it is deregistered.
+  const revision = revisionsNamed(catalog, name).findLast((candidate) => name.includes(":") || isActive(candidate));
+  if (revision && maySee(actor, revision)) return revision;
+  throw new Refusal("notFound", describeMissingDefinition(catalog, name, actor));
+}

@@ -1,0 +1,49 @@
+import type { Changes } from "../../engine/store.ts";
+import { idOf } from "../../model/job.ts";
+
+/** One reader's interest in one job. Open it before reading the job, and no change can slip between. */
+export interface Subscription {
+  /** Resolves once the job has changed since the last call, the time has passed, or the signal has aborted. */
+  changed(timeoutMs: number): Promise<void>;
+  close(): void;
+}
+
+/** Wakes the requests that wait on a job when a commit changes it. */
+export class JobWatch {
+  readonly #listeners = new Map<string, Set<() => void>>();
+
+  notify({ states }: Changes): void {
+    if (this.#listeners.size === 0) return;
+    for (const record of states) for (const listener of this.#listeners.get(idOf(record)) ?? []) listener();
+  }
+
+  subscribe(id: string, signal: AbortSignal): Subscription {
+    let unseen = signal.aborted;
+    let wake = (): void => {};
+    const listener = (): void => {
+      unseen = true;
+      wake();
+    };
+    const listeners = this.#listeners.get(id) ?? new Set();
+    this.#listeners.set(id, listeners.add(listener));
+    signal.addEventListener("abort", listener);
+    return {
+      changed: async (timeoutMs: number): Promise<void> => {
+        let timer: NodeJS.Timeout | undefined;
+        if (!unseen) {
+          await new Promise<void>((resolve) => {
+            wake = resolve;
+            timer = setTimeout(resolve, timeoutMs);
+          });
+        }
+        clearTimeout(timer);
+        unseen = false;
+      },
+      close: (): void => {
+        signal.removeEventListener("abort", listener);
+        listeners.delete(listener);
+        if (listeners.size === 0) this.#listeners.delete(id);
+      },
+    };
+  }
+}

@@ -1,0 +1,72 @@
+import type { Application } from "../../admission/admit.ts";
+import { type ArrayPlan, formatArrayPlan, rangesOf } from "../../model/array-plan.ts";
+import { idOf } from "../../model/job.ts";
+import type { JobRequest } from "../../model/job-request.ts";
+import { isFinished } from "../../model/job-status.ts";
+import type { Actor } from "../../model/key.ts";
+import { Refusal } from "../../model/refusal.ts";
+import type { StoredJob } from "../../store/job-history.ts";
+import { isArrayParent, specOf } from "./find-job.ts";
+import type { Services } from "./services.ts";
+
+export interface Rerun {
+  readonly failedOnly?: boolean;
+  readonly overrides?: JobRequest;
+}
+
+async function planOf(
+  { history }: Services,
+  job: StoredJob,
+  { failedOnly, overrides }: Rerun,
+): Promise<ArrayPlan | undefined> {
+  const { header, index, state } = job;
+  if (failedOnly) {
+    if (overrides?.array !== undefined)
+      throw Refusal.invalid(["array"], "cannot be given when only failed children rerun");
+    const failed = state.children ? state.children.FAILED > 0 : state.status === "FAILED";
+    const yet = isFinished(state.status) ? "" : " yet";
+    if (!failed) throw new Refusal("conflict", `nothing of job ${idOf(job)} has failed${yet}`);
+  }
+  if (index !== undefined) return { ranges: [[index, index]] };
+  if (!failedOnly || !isArrayParent(job)) return header.array;
+  return { ...header.array, ranges: rangesOf(await history.failedIndices(header)) };
+}
+
+async function submitterOf(
+  { texts }: Services,
+  actor: Actor,
+  job: StoredJob,
+  given: JobRequest["submitter"],
+): Promise<JobRequest["submitter"]> {
+  const { submittedBy, environmentHash } = job.header;
+  const clean = given?.environment !== undefined && Object.keys(given.environment).length === 0;
+  // A stored environment may hold its submitter's secrets, which a teammate could print.
+  if (clean || !(actor.admin || actor.accessKeyId === submittedBy.accessKeyId)) return given;
+  const text = environmentHash && (await texts.text(environmentHash));
+  return { environment: text ? JSON.parse(text) : undefined };
+}
+
+/** The submission that runs a job again. Its dependencies on other jobs are not repeated. */
+export async function rerunApplication(
+  services: Services,
+  actor: Actor,
+  job: StoredJob,
+  rerun: Rerun,
+): Promise<Application> {
+  const { name, queue, share, priority, after } = job.header;
+  const { overrides = {} } = rerun;
+  const plan = await planOf(services, job, rerun);
+  const sequential = after?.filter(({ type }) => type === "SEQUENTIAL") ?? [];
+  const request = {
+    name,
+    queue,
+    share,
+    priority,
+    array: plan && formatArrayPlan(plan),
+    ...overrides,
+    labels: { ...job.labels, ...overrides.labels },
+    after: [...(overrides.after ?? []), ...sequential],
+    submitter: await submitterOf(services, actor, job, overrides.submitter),
+  };
+  return { actor, request, original: await specOf(services, job) };
+}

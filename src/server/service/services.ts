@@ -1,0 +1,21 @@
+import type { HostAbilities } from "../../admission/admit.ts";
+import type { JobLogs } from "../../engine/job-logs.ts";
+import type { Store } from "../../engine/store.ts";
+import type { Writer } from "../../engine/writer.ts";
+import type { JobHistory } from "../../store/job-history.ts";
+import type { JobWatch } from "./job-watch.ts";
+
+/** What a request can reach, whichever API it came by. */
+export interface Services {
+  readonly writer: Writer;
+  readonly history: JobHistory;
+  readonly texts: Pick<Store, "text">;
+  readonly logs: JobLogs;
+  readonly watch: JobWatch;
+  readonly host: HostAbilities;
+  readonly localNode: { readonly limits: string; readonly containerRuntime: string | null };
+  /** Writes a copy of the store to a private file, which the caller deletes. */
+  readonly backUp: () => Promise<string>;
+  /** Aborts when the server begins to shut down. */
+  readonly closing: AbortSignal;
+}

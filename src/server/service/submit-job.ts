@@ -1,0 +1,68 @@
+import { randomUUID } from "node:crypto";
+import { type Admitted, type Application, admit, shareOf } from "../../admission/admit.ts";
+import type { Engine } from "../../engine/engine.ts";
+import { hashOf } from "../../engine/spec-table.ts";
+import type { Idempotency, Submission } from "../../model/job.ts";
+import { shapeOf } from "../../model/job-shape.ts";
+import { quote, Refusal } from "../../model/refusal.ts";
+import { describeMisfits } from "../../model/wait-words.ts";
+import { resolveDependencies } from "./resolve-dependencies.ts";
+import type { Services } from "./services.ts";
+
+export interface Submitted {
+  readonly id: string;
+  readonly duplicate: boolean;
+  readonly warnings: string[];
+}
+
+export interface Forecast extends Admitted {
+  readonly fits: boolean;
+}
+
+function idempotencyOf({ request, original }: Application): Idempotency | undefined {
+  // A retry from a new shell has another environment, and is still the same request.
+  const { idempotencyKey: key, submitter: _, ...asked } = request;
+  return key === undefined ? undefined : { key, fingerprint: hashOf(JSON.stringify([asked, original])) };
+}
+
+function repeatOf(earlier: { readonly id: string; readonly fingerprint: string }, now: Idempotency): Submitted {
+  if (earlier.fingerprint === now.fingerprint) return { id: earlier.id, duplicate: true, warnings: [] };
+  throw new Refusal(
+    "conflict",
+    `the idempotency key ${quote(now.key)} made job ${earlier.id}, from a different request`,
+  );
+}
+
+function misfitWarnings(engine: Engine, { queue, spec }: Submission): string[] {
+  const misfits = engine.scheduler.misfitsOf(queue, shapeOf(spec));
+  return misfits ? [describeMisfits(misfits)] : [];
+}
+
+/** Resolves once the job is on disk. */
+export function submitJob(services: Services, application: Application): Promise<Submitted> {
+  const share = shareOf(application);
+  const idempotency = idempotencyOf(application);
+  return services.writer.runPrepared(async () => {
+    const stored = idempotency && (await services.history.claim(share, idempotency.key));
+    if (stored) return () => repeatOf(stored, idempotency);
+    const { after, known } = await resolveDependencies(services, application.actor, application.request);
+
+    return (engine, nowMs) => {
+      const uncommitted = idempotency && engine.uncommittedClaim(share, idempotency.key);
+      if (uncommitted) return repeatOf(uncommitted, idempotency);
+      const { submission, warnings } = admit({ ...application, after }, engine.config, services.host);
+      const id = randomUUID();
+      engine.submit({ id, submission, idempotency, dependencies: known }, nowMs);
+      return { id, duplicate: false, warnings: [...warnings, ...misfitWarnings(engine, submission)] };
+    };
+  });
+}
+
+/** What `submitJob` would accept, booking nothing. */
+export async function forecastJob(services: Services, application: Application): Promise<Forecast> {
+  const { after } = await resolveDependencies(services, application.actor, application.request);
+  const { engine } = services.writer;
+  const { submission, warnings } = admit({ ...application, after }, engine.config, services.host);
+  const misfits = misfitWarnings(engine, submission);
+  return { submission, warnings: [...warnings, ...misfits], fits: misfits.length === 0 };
+}

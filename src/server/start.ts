@@ -1,0 +1,139 @@
+import { setMaxListeners } from "node:events";
+import { rm } from "node:fs/promises";
+import { type Logger, pino } from "pino";
+import { Writer } from "../engine/writer.ts";
+import { LocalExecutor } from "../executors/local/local-executor.ts";
+import { LogFiles } from "../executors/local/log-files.ts";
+import { describeMachine } from "../executors/local/machine.ts";
+import { LOCAL_POOL, type NodeInfo } from "../model/node.ts";
+import { Refusal } from "../model/refusal.ts";
+import { lockDirectory } from "../store/directory-lock.ts";
+import { JobHistory } from "../store/job-history.ts";
+import { migrate } from "../store/migrations.ts";
+import { SqlStore } from "../store/sql-store.ts";
+import { Sqlite } from "../store/sqlite.ts";
+import { DataDirectory } from "./data-directory.ts";
+import { ensureServerKey } from "./first-start.ts";
+import { listen } from "./http-server.ts";
+import type { Credentials, RunningServer, ServerOptions } from "./options.ts";
+import { enforceRetention } from "./retention.ts";
+import { JobWatch } from "./service/job-watch.ts";
+import type { Services } from "./service/services.ts";
+import { loadTls } from "./tls.ts";
+
+/** Registers the undoing of a step. At shutdown, or if a later step fails, these run last to first. */
+type Defer = (undo: () => unknown) => void;
+
+function localNodeOf(options: ServerOptions): NodeInfo {
+  const machine = describeMachine();
+  const { cpuMillis = machine.cpuMillis, memoryBytes = machine.memoryBytes, gpuMillis = 0 } = options;
+  return {
+    // Not the host's name, which can change while jobs are booked on it.
+    name: "local",
+    pool: LOCAL_POOL,
+    capacity: { cpuMillis, memoryBytes, gpuMillis },
+    labels: {
+      "kubernetes.io/hostname": machine.name,
+      "kubernetes.io/os": process.platform,
+      "kubernetes.io/arch": process.arch === "x64" ? "amd64" : process.arch,
+    },
+  };
+}
+
+async function openDatabase(directory: DataDirectory, defer: Defer): Promise<Sqlite> {
+  try {
+    defer(lockDirectory(directory.path));
+    const database = new Sqlite(directory.storeFile);
+    defer(() => database.close());
+    await migrate(database);
+    return database;
+  } catch (error) {
+    if (error instanceof Refusal) throw error;
+    throw new Refusal("unavailable", `cannot open ${directory.storeFile}: ${(error as Error).message}`);
+  }
+}
+
+async function backUp(database: Sqlite, directory: DataDirectory): Promise<string> {
+  const path = directory.newScratchFile();
+  try {
+    await database.copyTo(path);
+    return path;
+  } catch (error) {
+    await rm(path, { force: true });
+    throw new Refusal("unavailable", `cannot copy the store: ${(error as Error).message}`);
+  }
+}
+
+async function openServices(
+  options: ServerOptions,
+  directory: DataDirectory,
+  closing: AbortSignal,
+  log: Logger,
+  defer: Defer,
+): Promise<Services> {
+  const { ignoreImages, maxLogBytes } = options;
+  const database = await openDatabase(directory, defer);
+  directory.clearScratch();
+  const store = new SqlStore(database);
+  const logs = new LogFiles(directory.logs);
+  const warn = (message: string): void => log.warn(message);
+  const executor = new LocalExecutor({ directory: directory.run, logs, ignoreImages, maxLogBytes, warn });
+  const writer = await Writer.open({
+    store,
+    nodes: [localNodeOf(options)],
+    executors: new Map([[LOCAL_POOL, executor]]),
+    nowMs: Date.now,
+    isDiskFull: () => directory.isDiskFull(),
+    onFailure: (error) => log.error(error, "a transaction failed, and was undone"),
+  });
+  defer(() => writer.close());
+  const watch = new JobWatch();
+  writer.on("commit", (changes) => watch.notify(changes));
+  return {
+    writer,
+    history: new JobHistory(database),
+    texts: store,
+    logs,
+    watch,
+    host: { canSwitchUser: process.getuid?.() === 0, ignoreImages },
+    localNode: executor.describe(),
+    backUp: () => backUp(database, directory),
+    closing,
+  };
+}
+
+async function serve(options: ServerOptions, closing: AbortSignal, defer: Defer): Promise<Credentials> {
+  const log = pino({ level: options.logLevel, base: undefined }, process.stderr);
+  const tls = options.tls && loadTls(options.tls);
+  const directory = new DataDirectory(options.dataDirectory);
+  const services = await openServices(options, directory, closing, log, defer);
+  const { accessKeyId, secretAccessKey } = await services.writer.run(ensureServerKey);
+
+  const retention = enforceRetention(services, options.retentionMs, (error) =>
+    log.error(error, "old jobs were not deleted"),
+  );
+  defer(() => retention);
+  const http = await listen(services, options, tls, log);
+  defer(() => http.close());
+  const admin = { endpoint: http.endpoint, accessKeyId, secretAccessKey, caFile: tls?.caFile };
+  directory.writeAdminFile(admin);
+  return admin;
+}
+
+/** Opens the data directory, adopts the jobs that outlived the last server, and listens. */
+export async function startServer(options: ServerOptions): Promise<RunningServer> {
+  const undoSteps: (() => unknown)[] = [];
+  const closing = new AbortController();
+  // Every waiting request listens to it.
+  setMaxListeners(0, closing.signal);
+  const close = async (): Promise<void> => {
+    closing.abort();
+    for (const undo of undoSteps.splice(0).reverse()) await undo();
+  };
+  try {
+    return { admin: await serve(options, closing.signal, (undo) => undoSteps.push(undo)), close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}

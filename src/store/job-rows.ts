@@ -1,0 +1,72 @@
+import type { NewJob } from "../engine/store.ts";
+import type { JobHeader, JobState } from "../model/job.ts";
+import type { SqlValue } from "./sql.ts";
+
+/** The part of a header that nothing is searched by. */
+export type HeaderDetails = Pick<JobHeader, "priority" | "submittedBy" | "after" | "array">;
+
+export interface HeaderRow {
+  readonly serial: number;
+  readonly id: string;
+  readonly name: string;
+  readonly queue: string;
+  readonly share: string;
+  readonly spec_hash: string;
+  readonly environment_hash: string | null;
+  readonly created_at: number;
+  readonly details: string;
+}
+
+export interface JobRow extends HeaderRow {
+  readonly state: string;
+}
+
+export interface ChildRow {
+  readonly array_index: number;
+  readonly state: string;
+}
+
+export const HEADER_COLUMNS = "serial, id, name, queue, share, spec_hash, environment_hash, created_at, details";
+export const NEW_JOB_COLUMNS = `${HEADER_COLUMNS}, labels, idempotency_key, fingerprint, status, stopped_at, state`;
+
+export function headerOf(row: HeaderRow, details: HeaderDetails = JSON.parse(row.details)): JobHeader {
+  return {
+    serial: row.serial,
+    id: row.id,
+    name: row.name,
+    queue: row.queue,
+    share: row.share,
+    specHash: row.spec_hash,
+    environmentHash: row.environment_hash ?? undefined,
+    createdAtMs: row.created_at,
+    priority: details.priority,
+    submittedBy: details.submittedBy,
+    after: details.after,
+    array: details.array,
+  };
+}
+
+/** For the columns `status, stopped_at, state`. */
+export function stateValues(state: JobState): SqlValue[] {
+  return [state.status, state.stoppedAtMs ?? null, JSON.stringify(state)];
+}
+
+/** For `NEW_JOB_COLUMNS`. */
+export function newJobValues({ header, labels, idempotency, state }: NewJob): SqlValue[] {
+  const { priority, submittedBy, after, array } = header;
+  return [
+    header.serial,
+    header.id,
+    header.name,
+    header.queue,
+    header.share,
+    header.specHash,
+    header.environmentHash ?? null,
+    header.createdAtMs,
+    JSON.stringify({ priority, submittedBy, after, array } satisfies HeaderDetails),
+    JSON.stringify(labels),
+    idempotency?.key ?? null,
+    idempotency?.fingerprint ?? null,
+    ...stateValues(state),
+  ];
+}

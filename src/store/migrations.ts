@@ -1,0 +1,58 @@
+import { Refusal } from "../model/refusal.ts";
+import type { Dialect, Sql } from "./sql.ts";
+
+export type Migration = (dialect: Dialect) => readonly string[];
+
+/** Entry i takes a store from format i to format i + 1. One that has been released is never edited. */
+export const MIGRATIONS: readonly Migration[] = [
+  ({ integerKey, clustered }): string[] => [
+    `CREATE TABLE documents (
+      kind TEXT NOT NULL, name TEXT NOT NULL, revision INTEGER NOT NULL, body TEXT NOT NULL,
+      PRIMARY KEY (kind, name, revision)
+    )`,
+    "CREATE TABLE access_keys (id TEXT PRIMARY KEY, created_at BIGINT NOT NULL, body TEXT NOT NULL)",
+    "CREATE TABLE texts (hash TEXT PRIMARY KEY, body TEXT NOT NULL)",
+    `CREATE TABLE jobs (
+      serial ${integerKey} PRIMARY KEY, id TEXT NOT NULL UNIQUE, name TEXT NOT NULL,
+      queue TEXT NOT NULL, share TEXT NOT NULL, spec_hash TEXT NOT NULL, environment_hash TEXT,
+      created_at BIGINT NOT NULL, details TEXT NOT NULL, labels TEXT NOT NULL,
+      idempotency_key TEXT, fingerprint TEXT,
+      status TEXT NOT NULL, stopped_at BIGINT, state TEXT NOT NULL
+    )`,
+    "CREATE INDEX jobs_by_queue ON jobs (queue, serial)",
+    "CREATE INDEX jobs_by_share ON jobs (share, serial)",
+    "CREATE INDEX jobs_by_status ON jobs (status, serial)",
+    "CREATE INDEX jobs_by_end ON jobs (stopped_at, serial)",
+    "CREATE INDEX jobs_by_spec ON jobs (spec_hash)",
+    "CREATE INDEX jobs_by_environment ON jobs (environment_hash) WHERE environment_hash IS NOT NULL",
+    "CREATE UNIQUE INDEX jobs_by_idempotency_key ON jobs (share, idempotency_key) WHERE idempotency_key IS NOT NULL",
+    `CREATE TABLE children (
+      serial BIGINT NOT NULL, array_index INTEGER NOT NULL, status TEXT NOT NULL, state TEXT NOT NULL,
+      PRIMARY KEY (serial, array_index)
+    ) ${clustered}`,
+    `CREATE TABLE usage_spans (
+      queue TEXT NOT NULL, share TEXT NOT NULL, from_ms BIGINT NOT NULL, to_ms BIGINT NOT NULL,
+      cpu_seconds DOUBLE PRECISION NOT NULL, center_ms DOUBLE PRECISION NOT NULL,
+      PRIMARY KEY (queue, share, from_ms)
+    ) ${clustered}`,
+  ],
+];
+
+/** Brings the store to the latest format in one transaction, or refuses one that a later version wrote. */
+export async function migrate(sql: Sql, migrations = MIGRATIONS): Promise<void> {
+  await sql.transact([{ sql: "CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)", rows: [[]] }]);
+  const [latest] = await sql.all<{ version: number | null }>("SELECT MAX(version) AS version FROM migrations");
+  const format = latest?.version ?? 0;
+  if (format > migrations.length) {
+    const formats = `its format is ${format}, and this version reads up to ${migrations.length}`;
+    throw new Refusal("conflict", `the store was written by a newer Fairlead (${formats}); upgrade Fairlead`);
+  }
+  await sql.transact(
+    migrations
+      .slice(format)
+      .flatMap((migration, at) => [
+        ...migration(sql.dialect).map((step) => ({ sql: step, rows: [[]] })),
+        { sql: "INSERT INTO migrations (version) VALUES (?)", rows: [[format + at + 1]] },
+      ]),
+  );
+}

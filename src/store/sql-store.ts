@@ -1,0 +1,26 @@
+import type { Changes, Snapshot, Store } from "../engine/store.ts";
+import { loadSnapshot } from "./load-snapshot.ts";
+import { statementsFor } from "./save-changes.ts";
+import type { Sql } from "./sql.ts";
+
+/** The engine's store, on a database that has been migrated. */
+export class SqlStore implements Store {
+  readonly #sql: Sql;
+
+  constructor(sql: Sql) {
+    this.#sql = sql;
+  }
+
+  load(): Promise<Snapshot> {
+    return loadSnapshot(this.#sql);
+  }
+
+  commit(changes: Changes): Promise<void> {
+    return this.#sql.transact(statementsFor(changes));
+  }
+
+  async text(hash: string): Promise<string | undefined> {
+    const [row] = await this.#sql.all<{ body: string }>("SELECT body FROM texts WHERE hash = ?", [hash]);
+    return row?.body;
+  }
+}

@@ -1,0 +1,71 @@
+import { closeSync, openSync } from "node:fs";
+import Database from "better-sqlite3";
+import type { Dialect, Sql, SqlValue, Statement } from "./sql.ts";
+
+const MOST_PREPARED = 256;
+
+/** Creates the file readable by its owner alone. SQLite gives its journal the same mode. */
+export function openPrivateDatabase(path: string, options?: Database.Options): Database.Database {
+  try {
+    // Exclusive, because closing any descriptor of an existing file would drop this process's locks on it.
+    closeSync(openSync(path, "wx", 0o600));
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+  }
+  return new Database(path, options);
+}
+
+export class Sqlite implements Sql {
+  readonly dialect: Dialect = { integerKey: "INTEGER", clustered: "WITHOUT ROWID" };
+  readonly #database: Database.Database;
+  readonly #prepared = new Map<string, Database.Statement>();
+  readonly #transact: Database.Transaction<(statements: readonly Statement[]) => void>;
+
+  constructor(path: string) {
+    this.#database = openPrivateDatabase(path);
+    try {
+      this.#database.pragma("journal_mode = WAL");
+      // The default in WAL mode can lose the last commits when power fails.
+      this.#database.pragma("synchronous = FULL");
+      this.#database.pragma("fullfsync = ON");
+      this.#database.pragma(`journal_size_limit = ${64 * 2 ** 20}`);
+    } catch (error) {
+      this.#database.close();
+      throw error;
+    }
+    this.#transact = this.#database.transaction((statements: readonly Statement[]) => {
+      for (const { sql, rows } of statements) {
+        if (rows.length === 0) continue;
+        const statement = this.#prepare(sql);
+        for (const row of rows) statement.run(row);
+      }
+    });
+  }
+
+  async all<Row>(sql: string, parameters: readonly SqlValue[] = []): Promise<Row[]> {
+    return this.#prepare(sql).all(parameters) as Row[];
+  }
+
+  async transact(statements: readonly Statement[]): Promise<void> {
+    this.#transact.immediate(statements);
+  }
+
+  /** Writes a consistent copy a few pages at a time, while commits go on. */
+  async copyTo(path: string): Promise<void> {
+    await this.#database.backup(path);
+  }
+
+  async close(): Promise<void> {
+    this.#database.close();
+  }
+
+  #prepare(sql: string): Database.Statement {
+    let statement = this.#prepared.get(sql);
+    if (!statement) {
+      if (this.#prepared.size >= MOST_PREPARED) this.#prepared.clear();
+      statement = this.#database.prepare(sql);
+      this.#prepared.set(sql, statement);
+    }
+    return statement;
+  }
+}
