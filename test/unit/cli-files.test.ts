@@ -29,6 +29,13 @@ describe("a file as people save it reads like a clean one", () => {
     expect(valuesOf(content)).toEqual([QUEUE]);
   });
 
+  test("comments in a .json file", () => {
+    const text = '// queues\n{ /* two\nlines */ "url": "http://a/*b*/", // why\n"n": 1 }';
+    const [document] = parseDocuments(decodeText("f.json", Buffer.from(text)));
+    expect(document?.value).toEqual({ url: "http://a/*b*/", n: 1 });
+    expect(document?.parts?.get("n")?.line).toBe(4);
+  });
+
   test("anchors and merge keys, where a map's own field and then the earlier source wins", () => {
     const text = "a: &a {x: 1, y: 1}\nb: &b {y: 2, z: 2}\nc:\n  x: 3\n  <<: [*a, *b]\nd: *b\n";
     expect(valuesOf(text)).toMatchObject([{ c: { x: 3, y: 1, z: 2 }, d: { y: 2, z: 2 } }]);
@@ -77,6 +84,8 @@ describe("a broken file is refused with its line and the cause", () => {
     ["non-breaking spaces", "spec:\n\u00a0\u00a0priority: 1\n", /^f\.yaml:2: has a non-breaking/],
     ["a duplicate key", "spec:\n  a: 1\n  a: 2\n", /^f\.yaml:3: spec\.a: is given twice; the first is on line 2/],
     ["an unclosed list", "kind: x\nspec: [a, b\n", /^f\.yaml:2: /],
+    ["an unclosed quote", 'a: 1\nb: "x\nc: 2\nd: 3\n', /^f\.yaml:2: Missing closing/],
+    ["a missing comma in JSON", '{\n\t"a": 1\n\t"b": 2\n}', /^f\.yaml:2: needs a comma/],
     ["a misspelt alias", "a: &base 1\nb: *bsae\n", /^f\.yaml:2: .*did you mean "base"/],
     ["an unfilled template", "name: {{ team }}\n", /^f\.yaml:1: name: .*template/],
     ["an unknown tag", "name: !Ref team\n", /^f\.yaml:1: .*in quotes/],

@@ -1,9 +1,11 @@
 import type { Command } from "commander";
 import { JOB_STATUSES, type JobStatus } from "../../model/job-status.ts";
+import { describeProblem } from "../../model/refusal.ts";
 import type { JobSummary } from "../../server/api/replies.ts";
 import { connect } from "../client/api-client.ts";
 import { listJobs } from "../client/job-pages.ts";
 import { addCommand, type CommonFlags, flagsOf } from "../declare.ts";
+import { placingProblems } from "../failure.ts";
 import { choice, wholeNumber } from "../flag-values.ts";
 import { describeChildren, paintStatus, runTime, shortId } from "../output/job-words.ts";
 import { note, print, printJson } from "../output/streams.ts";
@@ -40,10 +42,12 @@ const COLUMNS: readonly Column<JobSummary>[] = [
 async function jobs(flags: JobsFlags): Promise<void> {
   const { queue, share, status, name, array, limit } = flags;
   const filter = { queue, share, status, name, array };
-  if (flags.json) return printJson(await listJobs(connect(flags), filter, limit));
+  const find = (most: number | undefined): Promise<JobSummary[]> =>
+    placingProblems(listJobs(connect(flags), filter, most), (problem) => `error: --${describeProblem(problem)}`);
+  if (flags.json) return printJson(await find(limit));
 
   // One more than is shown tells whether there are more.
-  const found = await listJobs(connect(flags), filter, limit ?? TABLE_ROWS + 1);
+  const found = await find(limit ?? TABLE_ROWS + 1);
   const shown = found.slice(0, limit ?? TABLE_ROWS);
   if (shown.length > 0) print(renderTable(COLUMNS, shown));
   else if (Object.values(filter).some((value) => value !== undefined)) note("No job matches.");
@@ -63,7 +67,7 @@ export function declare(program: Command): void {
     .option("--queue <queue>", "only this queue's jobs")
     .option("--share <share>", "only this share's jobs")
     .option("--status <status>", JOB_STATUSES.join(", "), choice("--status", JOB_STATUSES))
-    .option("--name <name>", "only jobs with this name")
+    .option("--name <name>", "only jobs with this name; a trailing * makes a prefix")
     .option("--array <id>", "list this array's children, by index")
     .option("--limit <n>", `at most this many (default: ${TABLE_ROWS}; with --json, all)`, wholeNumber("--limit", 1))
     .action((_flags, command: Command) => jobs(flagsOf(command)));

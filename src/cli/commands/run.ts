@@ -1,6 +1,7 @@
 import { constants } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
+import { describeEnding } from "../../model/ending-words.ts";
 import { isFinished } from "../../model/job-status.ts";
 import type { JobSummary, WhyReply } from "../../server/api/replies.ts";
 import { connect, route } from "../client/api-client.ts";
@@ -10,7 +11,7 @@ import { shortId } from "../output/job-words.ts";
 import { PipeClosed, printJson } from "../output/streams.ts";
 import { stopSignal } from "../stop-signal.ts";
 import { addSubmissionFlags, type SubmissionFlags } from "../submission/flags.ts";
-import { printForecast, send } from "../submission/send.ts";
+import { askForecast, printForecast, send } from "../submission/send.ts";
 import { prepareSubmission, requireSomethingToRun } from "../submission/submission.ts";
 import { copyLog, writerTo } from "../watch/job-logs.ts";
 import { JobWatcher } from "../watch/job-watcher.ts";
@@ -49,7 +50,7 @@ async function watch(watcher: JobWatcher, id: string, logStream: NodeJS.WriteStr
 
 /** The job's own output explains an ordinary exit. Any other end needs Fairlead's word for it. */
 function simplyExited({ status, statusReason, exitCode }: JobSummary): boolean {
-  return status === "SUCCEEDED" || (exitCode !== null && statusReason === `Exited with code ${exitCode}`);
+  return status === "SUCCEEDED" || (exitCode !== null && statusReason === describeEnding({ kind: "exited", exitCode }));
 }
 
 /** Stops the job and waits for its end, unless the user insists on leaving first. */
@@ -65,7 +66,7 @@ async function run(words: readonly string[], flags: SubmissionFlags): Promise<vo
   requireSomethingToRun("run", flags, words);
   const submission = await prepareSubmission(flags, words);
   const client = connect(flags);
-  if (flags.dryRun) return printForecast(client, submission, flags);
+  if (flags.dryRun) return printForecast(await askForecast(client, submission), flags);
 
   // Listening starts first, so that a Ctrl-C during the submission does not leave the job behind.
   const signalled = stopSignal(STOP_SIGNALS);

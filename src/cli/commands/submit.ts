@@ -2,14 +2,14 @@ import type { Command } from "commander";
 import { connect } from "../client/api-client.ts";
 import { addCommand, flagsOf } from "../declare.ts";
 import { addSubmissionFlags, type SubmissionFlags } from "../submission/flags.ts";
-import { printForecast, printSubmitted, send } from "../submission/send.ts";
+import { askForecast, printForecast, printSubmitted, send } from "../submission/send.ts";
 import { prepareSubmission, requireSomethingToRun } from "../submission/submission.ts";
 
 async function submit(words: readonly string[], flags: SubmissionFlags): Promise<void> {
   requireSomethingToRun("submit", flags, words);
   const submission = await prepareSubmission(flags, words);
   const client = connect(flags);
-  if (flags.dryRun) await printForecast(client, submission, flags);
+  if (flags.dryRun) printForecast(await askForecast(client, submission), flags);
   else printSubmitted(await send(client, submission), flags);
 }
 

@@ -1,6 +1,6 @@
-import { Composer, type CST, isScalar, Lexer, LineCounter, Parser, type YAMLError } from "yaml";
+import { Composer, type CST, isScalar, Lexer, LineCounter, type Node, Parser, visit, type YAMLError } from "yaml";
 import type { PlacedRefusal } from "../failure.ts";
-import type { SourceText } from "./read-text.ts";
+import { looksLikeJson, type SourceText } from "./read-text.ts";
 import { refusalAt, type SourceDocument } from "./source-document.ts";
 import { CURLY_QUOTES, DEEPEST_NESTING, MOST_VALUES, ODD_SPACE, TreeReader } from "./tree-reader.ts";
 
@@ -15,41 +15,65 @@ function* boundedTokens({ file, text }: SourceText, lines: LineCounter): Generat
   lines.addNewLine(0);
   let tokens = 0;
   for (const lexeme of new Lexer().lex(text)) {
-    yield* parser.next(lexeme);
+    for (const token of parser.next(lexeme)) {
+      yield token;
+      // Only the first error is reported, and everything after this one would be another.
+      if (token.type === "error") return;
+    }
     if (parser.stack.length > DEEPEST_NESTING) throw refusal(`is nested over ${DEEPEST_NESTING} deep`);
     if (++tokens > MOST_TOKENS) throw refusal("the file has too many values; split it");
   }
   yield* parser.end();
 }
 
-function causeOf(error: YAMLError, line: string): string {
-  if (error.code === "TAB_AS_INDENT" || /^ *\t/.test(line)) return "is indented with a tab; YAML allows only spaces";
+function causeOf(error: YAMLError, line: string, isJson: boolean): string {
   if (/[“”„‘’]/.test(line)) return CURLY_QUOTES;
   if (/[\u00a0\u200b\u3000]/.test(line)) return ODD_SPACE;
   if (error.code === "TAG_RESOLVE_FAILED") return `${error.message}; put text that starts with ! in quotes`;
-  if (error.code === "BLOCK_AS_IMPLICIT_KEY") {
-    return 'cannot be read: check the indentation here and on the next line, and put a value that holds ": " in quotes';
-  }
-  return error.message;
+  const runsOn = error.code === "MULTILINE_IMPLICIT_KEY" || error.code === "BLOCK_AS_IMPLICIT_KEY";
+  if (isJson) return runsOn ? "needs a comma at its end" : error.message;
+  if (error.code === "TAB_AS_INDENT" || /^ *\t/.test(line)) return "is indented with a tab; YAML allows only spaces";
+  if (!runsOn) return error.message;
+  return 'is not "name: value"; check its colon and how the next line is indented, and quote text that holds ": "';
 }
 
-function syntaxRefusal({ file, text }: SourceText, lines: LineCounter, error: YAMLError): PlacedRefusal {
-  const { line } = lines.linePos(Math.min(error.pos[0], Math.max(0, text.trimEnd().length - 1)));
-  const written = text.slice(lines.lineStarts[line - 1], lines.lineStarts[line]);
-  const isJson = /^\s*[[{]/.test(text);
-  const cause = isJson && /^\s*\/[/*]/.test(written) ? "JSON has no comments; remove this one" : undefined;
-  return refusalAt(file, line, { path: [], message: cause ?? causeOf(error, isJson ? written.trimStart() : written) });
+/** Where the mistake is. The library reports an open quote where the text runs out, which may be far below. */
+function offsetOf(error: YAMLError, contents: Node | null): number {
+  let [offset] = error.pos;
+  if (error.code !== "MISSING_CHAR") return offset;
+  visit(contents, {
+    Scalar(_key, { type, range }): void {
+      if (type?.startsWith("QUOTE") && range?.[1] === error.pos[0]) [offset] = range;
+    },
+  });
+  return offset;
+}
+
+function syntaxRefusal(source: SourceText, lines: LineCounter, error: YAMLError, offset: number): PlacedRefusal {
+  const { file, text } = source;
+  const { line } = lines.linePos(Math.min(offset, Math.max(0, text.trimEnd().length - 1)));
+  const [written = ""] = text.slice(lines.lineStarts[line - 1]).split("\n", 1);
+  return refusalAt(file, line, { path: [], message: causeOf(error, written, looksLikeJson(source)) });
+}
+
+/** Editors allow comments in a .json file, where YAML would read them as part of the next name. */
+function withoutJsonComments(source: SourceText): SourceText {
+  if (!/\.json$/i.test(source.file) || !looksLikeJson(source)) return source;
+  const stringOrComment = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g;
+  const text = source.text.replace(stringOrComment, (match) => (match[0] === '"' ? match : match.replace(/.+/g, "")));
+  return { ...source, text };
 }
 
 /** Every document of a YAML or JSON file. A list counts as its items, and empty documents are skipped. */
-export function parseDocuments(source: SourceText): SourceDocument[] {
+export function parseDocuments(written: SourceText): SourceDocument[] {
+  const source = withoutJsonComments(written);
   const lines = new LineCounter();
   const reader = new TreeReader(source, lines);
   const composer = new Composer({ schema: "core", merge: false, uniqueKeys: false, resolveKnownTags: false });
   const documents: SourceDocument[] = [];
   for (const { contents, errors, warnings } of composer.compose(boundedTokens(source, lines), true)) {
     const error = errors[0] ?? warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
-    if (error) throw syntaxRefusal(source, lines, error);
+    if (error) throw syntaxRefusal(source, lines, error, offsetOf(error, contents));
     if (contents === null || (isScalar(contents) && contents.value === null)) continue;
     for (const placed of reader.read(contents)) {
       if (!placed.parts || Array.isArray(placed.value)) {

@@ -15,6 +15,10 @@ export interface SourceText {
   readonly lossy: boolean;
 }
 
+export function looksLikeJson({ text }: SourceText): boolean {
+  return /^\s*(?:[[{]|\/[/*])/.test(text);
+}
+
 function fileRefusal(file: string, message: string): PlacedRefusal {
   return new PlacedRefusal("invalid", `${file}: ${message}`);
 }

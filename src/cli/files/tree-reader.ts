@@ -3,7 +3,7 @@ import { type Alias, isAlias, isMap, isPair, isScalar, isSeq, type LineCounter, 
 import { type FieldPath, quote } from "../../model/refusal.ts";
 import { suggest } from "../../model/spelling.ts";
 import { LARGEST_REQUEST_BYTES } from "../client/api-client.ts";
-import type { SourceText } from "./read-text.ts";
+import { looksLikeJson, type SourceText } from "./read-text.ts";
 import { type Placed, refusalAt } from "./source-document.ts";
 import { holdsAnyText, holdsText } from "./text-fields.ts";
 
@@ -33,7 +33,7 @@ export class TreeReader {
   constructor(source: SourceText, lines: LineCounter) {
     this.#source = source;
     this.#lines = lines;
-    this.#isJson = /^\s*[[{]/.test(source.text);
+    this.#isJson = looksLikeJson(source);
   }
 
   /** The documents in one YAML document: itself, or its items if it is a list. */

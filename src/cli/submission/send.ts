@@ -30,9 +30,11 @@ export function printSubmitted(reply: SubmittedReply, flags: CommonFlags): void 
   if (process.stdout.isTTY) hint(`Follow it: ${shellWords(["fairlead", ...data, "logs", "-f", shortId(reply.id)])}`);
 }
 
-export async function printForecast(client: ApiClient, submission: Submission, flags: CommonFlags): Promise<void> {
-  const { request, place } = submission;
-  const forecast = await placingProblems(client.post<ForecastReply>("/jobs/forecast", request), place);
+export function askForecast(client: ApiClient, { request, place }: Submission): Promise<ForecastReply> {
+  return placingProblems(client.post<ForecastReply>("/jobs/forecast", request), place);
+}
+
+export function printForecast(forecast: ForecastReply, flags: CommonFlags): void {
   warn(forecast.warnings);
   if (flags.json) {
     printJson(forecast);
@@ -45,7 +47,6 @@ export async function printForecast(client: ApiClient, submission: Submission, f
     ["Queue", forecast.queue],
     ["Share", forecast.share],
     ["Priority", forecast.priority],
-    ["Array", request.array],
     ["Image", image],
     ["Command", shellWords([...command, ...args])],
     ["Directory", workingDir],

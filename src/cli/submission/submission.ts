@@ -24,7 +24,7 @@ async function readJobFile(path: string): Promise<JobFile> {
   return parseJobFile(await readText(path));
 }
 
-export function overlay(base: JobRequest, overrides: JobRequest): JobRequest {
+function overlay(base: JobRequest, overrides: JobRequest): JobRequest {
   const request = { ...base, ...overrides };
   for (const field of MERGED_FIELDS) {
     const [under, over] = [base[field], overrides[field]];
