@@ -6,6 +6,8 @@ import { errorMessage } from "./system-error.ts";
 
 const KEEPER_DIRECTORY = fileURLToPath(new URL("keeper", import.meta.url));
 const KEEPER_ARGUMENTS = ["-I", KEEPER_DIRECTORY, `${KEEPER_DIRECTORY}/keeper.pl`, process.arch];
+/** Otherwise every forked child looks up the same library functions again. Jobs do not inherit it. */
+const KEEPER_ENVIRONMENT = { LD_BIND_NOW: "1" };
 const KEPT_IDLE = 2;
 const RETIRE_INTERVAL_MS = 2000;
 /** Starting a process holds up the server, so a spare waits until the jobs that are due have gone out. */
@@ -93,7 +95,7 @@ export class KeeperPool {
   }
 
   #spawn(): Keeper {
-    const child = spawn(this.#perl, KEEPER_ARGUMENTS, { env: {}, cwd: "/", detached: true });
+    const child = spawn(this.#perl, KEEPER_ARGUMENTS, { env: KEEPER_ENVIRONMENT, cwd: "/", detached: true });
     const keeper: Keeper = { process: child, listener: undefined };
     this.#keepers.add(keeper);
 

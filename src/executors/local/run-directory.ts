@@ -1,9 +1,9 @@
 import { createHash, randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { mkdir, open, readdir, rename, rm, unlink } from "node:fs/promises";
+import { existsSync, mkdirSync, readFileSync, unlinkSync, writeFileSync } from "node:fs";
+import { mkdir, open, readdir, rename, rm } from "node:fs/promises";
 import { resolve } from "node:path";
 import { type AttemptRecord, parseRecord } from "./record.ts";
-import { errorCode, readKernelFile, unlessMissing } from "./system-error.ts";
+import { errorCode, readKernelFile } from "./system-error.ts";
 
 const DRAFTS_PREFIX = "drafts.";
 const PRIVATE = { recursive: true, mode: 0o700 };
@@ -92,7 +92,12 @@ export class RunDirectory {
   }
 
   async discard(name: string, mayHaveScratch: boolean): Promise<void> {
-    await unlessMissing(unlink(this.recordPath(name)));
+    try {
+      // Handing this to the thread pool would cost more than doing it.
+      unlinkSync(this.recordPath(name));
+    } catch (error) {
+      if (errorCode(error) !== "ENOENT") throw error;
+    }
     if (mayHaveScratch) await rm(this.scratchPath(name), { recursive: true, force: true });
   }
 

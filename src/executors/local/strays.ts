@@ -21,8 +21,8 @@ export function isAlive({ pid, startTicks }: ProcessId): boolean {
  */
 export async function killStrays(record: AttemptRecord, recent: boolean): Promise<void> {
   const { claim, start } = record;
-  if (start?.startTicks === 0) {
-    if (recent) signal(-start.pid, "SIGKILL");
+  if (process.platform !== "linux") {
+    if (recent && start !== undefined) signal(-start.pid, "SIGKILL");
     return;
   }
   const cgroups = claim?.leftovers.cgroups ?? [];
@@ -47,7 +47,6 @@ export async function killStrays(record: AttemptRecord, recent: boolean): Promis
 }
 
 function allProcesses(): ProcessStatus[] {
-  if (process.platform !== "linux") return [];
   return readdirSync("/proc").flatMap((entry) => (/^\d+$/.test(entry) ? (statusOf(Number(entry)) ?? []) : []));
 }
 

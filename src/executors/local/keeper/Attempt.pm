@@ -13,7 +13,7 @@ our $STOPPED_EARLY = 'notStarted - it was stopped before it started';
 our $TICK_MS = 100;
 
 # A job that ends sooner has its start and end reported together, which saves the server a commit.
-my $START_NEWS_DELAY_MS = 2;
+my $START_NEWS_DELAY_MS = 4;
 my $COPY_PATIENCE_MS = 30_000;
 my $COPY_PATIENCE_AFTER_STOP_MS = 1000;
 my $READ_BYTES = 65536;
@@ -24,7 +24,7 @@ sub new {
     my ($class, $server, $request, $record, $reader, $writer) = @_;
     System::set_blocking($reader, 0);
     my %parts = (server => $server, request => $request, record => $record, reader => $reader, writer => $writer);
-    return bless { %parts, log => Log->new($request), statuses => {}, news => [] }, $class;
+    return bless { %parts, log => Log->new($request), statuses => {} }, $class;
 }
 
 sub is_stopping {
@@ -51,9 +51,9 @@ sub hear_stop {
 sub pause {
     my ($self, $timeout_ms, $awaited) = @_;
     my ($server, $copy) = @$self{qw(server copy)};
-    if (@{ $self->{news} }) {
-        my $due_in_ms = $self->{news_due_ms} - System::steady_ms();
-        $server->send_lines(splice @{ $self->{news} }) if $due_in_ms <= 0;
+    if (my $start = $self->{unreported_start}) {
+        my $due_in_ms = $start->{due_ms} - System::steady_ms();
+        $self->report_start if $due_in_ms <= 0;
         $timeout_ms = $due_in_ms if $due_in_ms > 0 && $due_in_ms < $timeout_ms;
     }
 
@@ -143,10 +143,15 @@ sub open_output_file {
 
 sub started {
     my ($self, $at_ms, $pid) = @_;
-    my $line = "started $at_ms $pid " . System::start_ticks($pid);
+    $self->{unreported_start} = { at_ms => $at_ms, pid => $pid, due_ms => System::steady_ms() + $START_NEWS_DELAY_MS };
+}
+
+sub report_start {
+    my ($self) = @_;
+    my $start = delete $self->{unreported_start};
+    my $line = "started $start->{at_ms} $start->{pid} " . System::start_ticks($start->{pid});
     $self->{record}->add($line);
-    push @{ $self->{news} }, $line;
-    $self->{news_due_ms} = System::steady_ms() + $START_NEWS_DELAY_MS;
+    $self->{server}->send_line($line);
 }
 
 sub close_output_file {
@@ -173,9 +178,10 @@ sub finish {
     $self->drain_output;
     $self->close_output_file;
     $self->{log}->explain_loss;
-    my $record = $self->{record};
+    my ($record, $start) = @$self{qw(record unreported_start)};
+    $line = "started $start->{at_ms} $start->{pid} 0\n$line" if $start;
     my $recorded = $record->add($line);
-    $self->{server}->send_lines(splice(@{ $self->{news} }), $line);
+    $self->{server}->send_line($line);
 
     # A copy-on-write file system that is full refuses even space that was taken beforehand.
     until ($recorded || $record->is_discarded) {

@@ -17,16 +17,18 @@ my $KILL_PATIENCE_MS = 10_000;
 sub run {
     my ($attempt) = @_;
     System::adopt_orphans(1);
+    my $request = $attempt->{request};
     my $ending = $attempt->open_output_file;
     return $ending if $ending;
 
-    my $limits = Limits->new($attempt->{request});
+    my $limits = $request->{memoryBytes} || $request->{cgroups} ? Limits->new($request) : undef;
     (my $pid, $ending) = start($attempt, $limits);
     if ($pid) {
         $ending = supervise($attempt, $limits, $pid);
         kill_tree($attempt, $pid);
     }
-    $ending = "outOfMemory $attempt->{request}{memoryBytes}" if $limits->kernel_killed_for_memory;
+    return $ending if !$limits;
+    $ending = "outOfMemory $request->{memoryBytes}" if $limits->kernel_killed_for_memory;
     $limits->remove;
     return $ending;
 }
@@ -41,14 +43,15 @@ sub start {
     my ($uid, $gid) = Server::list($request->{user});
     chown $uid, $gid, $attempt->{writer} if defined $uid;
 
+    # Each page that the child touches is copied, so it skips the steps that the job does not need.
     my $at_ms = System::now_ms();
     my ($pid, $ending) = $attempt->spawn(sub {
         Child::send_output_to($attempt->{writer});
-        $limits->enter;
+        $limits->enter if $limits;
         # Once the user is switched, the kernel refuses to raise a hard limit.
-        Child::set_ulimits($request) if !$request->{confined};
-        Child::switch_user($request);
-        Child::set_ulimits($request) if $request->{confined};
+        Child::set_ulimits($request) if $request->{ulimits} && !$request->{confined};
+        Child::switch_user($request) if $request->{user};
+        Child::set_ulimits($request) if $request->{ulimits} && $request->{confined};
         Child::enter_directory($request);
         Child::execute(\@arguments, \@environment, $request->{searchPath});
     });
@@ -69,7 +72,7 @@ sub supervise {
         my $status = $attempt->status_of($pid);
         if (defined $status) {
             $ending = "exited $status";
-        } elsif ($limits->is_out_of_memory(copier($attempt))) {
+        } elsif ($limits && $limits->is_out_of_memory(copier($attempt))) {
             $ending = "outOfMemory $attempt->{request}{memoryBytes}";
         } elsif ($attempt->is_past_grace) {
             kill_tree($attempt, $pid);

@@ -46,9 +46,9 @@ sub next_request {
     return;
 }
 
-sub send_lines {
-    my ($self, @lines) = @_;
-    System::write_all($self->{output}, join '', map {"$_\n"} @lines);
+sub send_line {
+    my ($self, $line) = @_;
+    System::write_all($self->{output}, "$line\n");
 }
 
 # The items of a field that holds a list.

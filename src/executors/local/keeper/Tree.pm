@@ -40,7 +40,9 @@ sub uses_more_than {
     # Forked workers share pages, which the sum above counts once for each. This measure is fair, but slower.
     for my $process (@processes) {
         my ($kib) = System::read_file("/proc/$process->{pid}/smaps_rollup") =~ /^Pss:\s+(\d+)/m;
-        $proportional += defined $kib ? $kib * 1024 : ((System::process_fields($process->{pid}))[21] // 0) * $PAGE_BYTES;
+        # The file is closed to us if the process is privileged, and empty if it has just ended.
+        $kib //= ((System::process_fields($process->{pid}))[21] // 0) * $PAGE_BYTES / 1024;
+        $proportional += $kib * 1024;
     }
     return $proportional > $limit_bytes;
 }

@@ -29,7 +29,7 @@ while (my $request = $server->next_request) {
     my $pipe_inode = (stat $reader)[1];
     my $record = Record->claim($request, "claimed $identity $pipe_inode $request->{leftovers}");
     if (!ref $record) {
-        $server->send_lines("unclaimed $record");
+        $server->send_line("unclaimed $record");
         next;
     }
 
