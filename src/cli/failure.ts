@@ -1,5 +1,5 @@
 import { CommanderError } from "commander";
-import { type Problem, Refusal } from "../model/refusal.ts";
+import { describeProblem, type Problem, Refusal } from "../model/refusal.ts";
 import { errorColors, note, PipeClosed } from "./output/streams.ts";
 import { printable } from "./output/text.ts";
 
@@ -20,6 +20,11 @@ export async function placingProblems<Reply>(
     if (!(error instanceof Refusal) || error.problems.length === 0) throw error;
     throw new PlacedRefusal(error.code, error.problems.map((problem) => printable(place(problem))).join("\n"));
   }
+}
+
+/** Places a problem with a query whose parameters are named after the flags that gave them. */
+export function atQueryFlag(problem: Problem): string {
+  return `error: ${problem.path.length > 0 ? "--" : ""}${describeProblem(problem)}`;
 }
 
 /** Tells the user what went wrong, and returns the exit code for it. */

@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
 import { open, rename, writeFile } from "node:fs/promises";
 import { Refusal } from "../model/refusal.ts";
@@ -6,7 +5,7 @@ import { systemReason } from "./failure.ts";
 
 /** Writes a file that only its owner can read. It appears whole or not at all. */
 export async function writePrivateFile(path: string, content: string | AsyncIterable<Buffer>): Promise<void> {
-  const partial = `${path}.${randomBytes(4).toString("hex")}.partial`;
+  const partial = `${path}.${process.pid}-${Date.now()}.partial`;
   const discard = (): void => rmSync(partial, { force: true });
   const interrupted = (signal: NodeJS.Signals): void => {
     discard();

@@ -42,9 +42,10 @@ function commandWord(args: readonly string[]): string | undefined {
 }
 
 export async function runProgram(args: readonly string[]): Promise<void> {
+  const version = packageVersion();
   const program = new Command("fairlead")
     .description("Share a pool of compute fairly among teams.")
-    .version(packageVersion(), "-V, --version", "print the version")
+    .version(args.includes("--json") ? JSON.stringify({ version }) : version, "-V, --version", "print the version")
     .helpOption("-h, --help", "show this help")
     .configureHelp({ subcommandTerm: (command) => command.name() })
     .showHelpAfterError("Add --help to see the usage and an example.")

@@ -1,10 +1,10 @@
-import { createInterface } from "node:readline";
 import { Writable } from "node:stream";
 import { badUsage } from "./flag-values.ts";
 
 /** Asks on the terminal. Without one, `flag` is the only way to give the answer, and the refusal says so. */
-export function ask(question: string, flag: string, { hidden = false } = {}): Promise<string> {
+export async function ask(question: string, flag: string, { hidden = false } = {}): Promise<string> {
   if (!process.stdin.isTTY) throw badUsage(`${flag} is required`);
+  const { createInterface } = await import("node:readline");
   const prompt = `${question}: `;
   const nowhere = new Writable({ write: (_bytes, _encoding, done): void => done() });
   const terminal = createInterface({ input: process.stdin, output: hidden ? nowhere : process.stderr, terminal: true });

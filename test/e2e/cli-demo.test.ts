@@ -32,7 +32,12 @@ test("the demo shows three teams, its suggestions work, and Ctrl-C leaves nothin
 
   const [definition, ...suggestions] = shown.match(/^ {2}fairlead.*/gm) ?? [];
   const shell = (lines: string[]): string =>
-    execFileSync("sh", ["-ec", [definition, ...lines].join("\n")], { env, cwd: "/", encoding: "utf8" });
+    execFileSync("sh", ["-ec", [definition, ...lines].join("\n")], {
+      env,
+      cwd: "/",
+      encoding: "utf8",
+      timeout: 60_000,
+    });
   const output = shell(suggestions);
   expect(output).toMatch(/^hello$/m);
   expect(output).toMatch(/SchedulingPolicy +demo +updated/);
@@ -43,5 +48,6 @@ test("the demo shows three teams, its suggestions work, and Ctrl-C leaves nothin
   demo.kill("SIGINT");
   expect((await closed)[0]).toBe(0);
   await expect.poll(() => isAlive(pid), { timeout: 10_000 }).toBe(false);
-  expect(readdirSync(scratch)).toEqual([]);
+  // Podman keeps folders of its own there.
+  expect(readdirSync(scratch).filter((name) => name.startsWith("fairlead"))).toEqual([]);
 });

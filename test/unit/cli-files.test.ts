@@ -86,6 +86,7 @@ describe("a broken file is refused with its line and the cause", () => {
     ["an unclosed list", "kind: x\nspec: [a, b\n", /^f\.yaml:2: /],
     ["an unclosed quote", 'a: 1\nb: "x\nc: 2\nd: 3\n', /^f\.yaml:2: Missing closing/],
     ["a missing comma in JSON", '{\n\t"a": 1\n\t"b": 2\n}', /^f\.yaml:2: needs a comma/],
+    ["a Markdown fence", "```yaml\nkind: x\n```\n", /^f\.yaml:1: is a Markdown fence/],
     ["a misspelt alias", "a: &base 1\nb: *bsae\n", /^f\.yaml:2: .*did you mean "base"/],
     ["an unfilled template", "name: {{ team }}\n", /^f\.yaml:1: name: .*template/],
     ["an unknown tag", "name: !Ref team\n", /^f\.yaml:1: .*in quotes/],
@@ -116,7 +117,7 @@ test.each([
   ["kind: JobQueue", "job.yaml:1: kind: a JobQueue is applied, not submitted"],
   ["kind: Job\nmetadata:\n  lables: {}", 'job.yaml:3: metadata.lables: unknown field; did you mean "labels"?'],
   ["kind: Job\nspec:\n  name: x", "job.yaml:3: spec.name: belongs under metadata"],
-  ["kind: Job\n---\nkind: Job", "job.yaml:3: is a second document"],
+  ["apiVersion: fairlead/v1\nkind: Job\nspec: {}\n---\nkind: Job", "job.yaml:5: is a second document"],
   ["# nothing", "job.yaml: holds no Job"],
 ])("a Job file's outline is checked: %j", (text, message) => {
   expect(() => parseJobFile(decodeText("job.yaml", Buffer.from(text)))).toThrow(message);

@@ -50,7 +50,8 @@ export function connectionFailure(target: Target, error: NodeJS.ErrnoException):
   }
   if (code === "EPROTO") return badUsage(`${target.endpoint} does not speak TLS; try http://`);
   if (code === "ECONNRESET" || code === "EPIPE") {
-    return new Refusal("unavailable", `The connection to ${target.endpoint} broke before the reply was complete.`);
+    const causes = `The server stopped${/^http:/i.test(target.endpoint) ? ", or it needs https://" : ""}.`;
+    return new Refusal("unavailable", `The connection to ${target.endpoint} broke before the reply ended. ${causes}`);
   }
   return new Refusal("unavailable", `Cannot reach ${target.endpoint}: ${error.message || code}.`);
 }

@@ -1,11 +1,10 @@
 import type { Command } from "commander";
 import { JOB_STATUSES, type JobStatus } from "../../model/job-status.ts";
-import { describeProblem } from "../../model/refusal.ts";
 import type { JobSummary } from "../../server/api/replies.ts";
 import { connect } from "../client/api-client.ts";
 import { listJobs } from "../client/job-pages.ts";
 import { addCommand, type CommonFlags, flagsOf } from "../declare.ts";
-import { placingProblems } from "../failure.ts";
+import { atQueryFlag, placingProblems } from "../failure.ts";
 import { choice, wholeNumber } from "../flag-values.ts";
 import { describeChildren, paintStatus, runTime, shortId } from "../output/job-words.ts";
 import { note, print, printJson } from "../output/streams.ts";
@@ -43,7 +42,7 @@ async function jobs(flags: JobsFlags): Promise<void> {
   const { queue, share, status, name, array, limit } = flags;
   const filter = { queue, share, status, name, array };
   const find = (most: number | undefined): Promise<JobSummary[]> =>
-    placingProblems(listJobs(connect(flags), filter, most), (problem) => `error: --${describeProblem(problem)}`);
+    placingProblems(listJobs(connect(flags), filter, most), atQueryFlag);
   if (flags.json) return printJson(await find(limit));
 
   // One more than is shown tells whether there are more.

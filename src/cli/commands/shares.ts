@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import type { ShareList, ShareRow } from "../../server/api/replies.ts";
 import { connect } from "../client/api-client.ts";
 import { addCommand, type CommonFlags, flagsOf } from "../declare.ts";
+import { atQueryFlag, placingProblems } from "../failure.ts";
 import { colors, note, print, printJson, warn } from "../output/streams.ts";
 import { type Column, renderTable } from "../output/table.ts";
 import { amount, percent } from "../output/units.ts";
@@ -29,7 +30,10 @@ const COLUMNS: readonly Column<ShareRow>[] = [
 ];
 
 async function showShares(flags: SharesFlags): Promise<void> {
-  const { shares } = await connect(flags).get<ShareList>("/shares", { queue: flags.queue });
+  const { shares } = await placingProblems(
+    connect(flags).get<ShareList>("/shares", { queue: flags.queue }),
+    atQueryFlag,
+  );
   if (flags.json) return printJson(shares);
   if (shares.length === 0) return note("No share has a job or any recent use.");
   print(renderTable(COLUMNS, shares));

@@ -27,6 +27,7 @@ function* boundedTokens({ file, text }: SourceText, lines: LineCounter): Generat
 }
 
 function causeOf(error: YAMLError, line: string, isJson: boolean): string {
+  if (line.startsWith("```")) return "is a Markdown fence; remove it and the one that closes it";
   if (/[“”„‘’]/.test(line)) return CURLY_QUOTES;
   if (/[\u00a0\u200b\u3000]/.test(line)) return ODD_SPACE;
   if (error.code === "TAG_RESOLVE_FAILED") return `${error.message}; put text that starts with ! in quotes`;

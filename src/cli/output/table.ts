@@ -29,7 +29,7 @@ function layOut<Row>(column: Column<Row>, rows: readonly Row[]): LaidColumn<Row>
 
 function shrinkToFit<Row>(laid: readonly LaidColumn<Row>[], screenWidth: number): void {
   let excess = laid.reduce((sum, { width }) => sum + width + GAP.length, -GAP.length) - screenWidth;
-  for (const entry of laid.toReversed()) {
+  for (const entry of laid) {
     const cut = Math.max(0, Math.min(excess, entry.width - (entry.column.shrinksTo ?? entry.width)));
     entry.width -= cut;
     excess -= cut;

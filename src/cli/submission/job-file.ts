@@ -67,13 +67,13 @@ function outlineProblems(job: Fields): Problem[] {
 export function parseJobFile(source: SourceText): JobFile {
   const [document, second] = parseDocuments(source);
   if (!document) throw new PlacedRefusal("invalid", `${source.file}: holds no Job`);
-  if (second) {
-    throw refusalAt(source.file, second.line, { path: [], message: "is a second document; a Job file holds one Job" });
-  }
   const job = document.value as Fields;
   const problems = outlineProblems(job);
   if (problems.length > 0) {
     throw new PlacedRefusal("invalid", problems.map((problem) => placeProblem(document, problem)).join("\n"));
+  }
+  if (second) {
+    throw refusalAt(source.file, second.line, { path: [], message: "is a second document; a Job file holds one Job" });
   }
   const request = { ...(job.metadata as Fields), ...(job.spec as Fields) };
   return {
