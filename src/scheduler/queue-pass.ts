@@ -84,7 +84,8 @@ export class QueuePass {
   }
 
   #rescore(share: ShareState): void {
-    share.score = this.queue.policy?.scoreOf(share.ledger, share.weight, this.#nowMs) ?? 0;
+    const { policy, recentRuns } = this.queue;
+    share.score = policy?.scoreOf(share.ledger, share.weight, this.#nowMs, recentRuns.meanMs) ?? 0;
   }
 
   #judge(share: ShareState, job: QueuedJob): Verdict {

@@ -4,6 +4,7 @@ import { parseMillis } from "../model/quantity.ts";
 import { addTo, noResources, type Resources } from "../model/resources.ts";
 import type { LimitedResource, Misfit } from "../model/wait-reason.ts";
 import type { FairSharePolicy } from "./fair-share/policy.ts";
+import { RecentRuns } from "./fair-share/recent-runs.ts";
 import { UsageLedger } from "./fair-share/usage-ledger.ts";
 import type { Hold } from "./hold.ts";
 import type { GroupState } from "./placement/group-state.ts";
@@ -11,7 +12,6 @@ import { byArrival, byPriority, type JobOrder } from "./queued-job.ts";
 import { ShareState } from "./share-state.ts";
 
 const DEFAULT_PRIORITY = 1;
-const RUN_TIMES_KEPT = 101;
 const UNLIMITED = Number.POSITIVE_INFINITY;
 
 export type ShareLimits = Readonly<Record<LimitedResource, number>>;
@@ -38,7 +38,7 @@ export class QueueState {
   readonly shares = new Map<string, ShareState>();
   /** Those with a runnable job. */
   readonly waitingShares = new Set<ShareState>();
-  readonly recentRunTimesMs: number[] = [];
+  readonly recentRuns = new RecentRuns();
   priority = DEFAULT_PRIORITY;
   /** Absent in a first-in-first-out queue. */
   policy: FairSharePolicy | undefined;
@@ -98,10 +98,6 @@ export class QueueState {
 
   chargeMillis(resources: Resources): number {
     return this.policy?.chargeMillis(resources, this.pool) ?? resources.cpuMillis;
-  }
-
-  noteRunTime(ms: number): void {
-    if (this.recentRunTimesMs.push(ms) > RUN_TIMES_KEPT) this.recentRunTimesMs.shift();
   }
 
   hasFreeCpu(): boolean {

@@ -94,7 +94,7 @@ export class Scheduler<Job extends QueuedJob> {
     if (!booking) return;
     this.#bookings.delete(job);
     booking.release(atMs);
-    booking.queue.noteRunTime(Math.max(0, atMs - booking.sinceMs));
+    booking.queue.recentRuns.add(Math.max(0, atMs - booking.sinceMs));
     this.#unsavedShares.add(booking.share);
     this.#changed = true;
   }

@@ -2,6 +2,7 @@ import type { NodeInfo } from "../model/node.ts";
 import { addTo, noResources, type Resources } from "../model/resources.ts";
 import type { Booking } from "./booking.ts";
 import type { Cluster } from "./cluster.ts";
+import { medianOf } from "./fair-share/recent-runs.ts";
 import { HISTORY_MS } from "./fair-share/usage-ledger.ts";
 import type { QueueState } from "./queue-state.ts";
 import type { ShareState } from "./share-state.ts";
@@ -38,8 +39,7 @@ function shortWindowOf(queue: QueueState, bookings: readonly Booking[], nowMs: n
   const { windowMs } = queue.policy;
   // Until a job has ended, the running ones show the least that a run takes.
   const ages = bookings.filter((booking) => booking.queue === queue).map(({ sinceMs }) => nowMs - sinceMs);
-  const runTimes = (queue.recentRunTimesMs.length > 0 ? queue.recentRunTimesMs : ages).toSorted((a, b) => a - b);
-  const typicalRunMs = runTimes[runTimes.length >> 1] ?? 0;
+  const typicalRunMs = queue.recentRuns.medianMs ?? medianOf(ages) ?? 0;
   return windowMs < RUN_TIMES_PER_WINDOW * typicalRunMs ? { windowMs, typicalRunMs } : undefined;
 }
 

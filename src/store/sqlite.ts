@@ -8,7 +8,7 @@ const MOST_PREPARED = 256;
 export function openPrivateDatabase(path: string, options?: Database.Options): Database.Database {
   try {
     // Exclusive, because closing any descriptor of an existing file would drop this process's locks on it.
-    closeSync(openSync(path, "wx", 0o600));
+    if (path !== ":memory:") closeSync(openSync(path, "wx", 0o600));
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
   }

@@ -75,7 +75,7 @@ describe("a plain process", () => {
     writeFileSync(join(directory, "dos"), "#!/bin/sh\r\ntrue\r\n", { mode: 0o755 });
     writeFileSync(join(directory, "binary"), Buffer.alloc(100), { mode: 0o755 });
     const cases = [
-      [launchOf(["no-such-program"]), 127, /"no-such-program": not found in PATH/],
+      [launchOf(["no-such-program"]), 127, /"no-such-program": not found in the job's PATH/],
       [launchOf([""]), 127, /"": not found/],
       [launchOf(["/no/such\nfile"]), 127, /"\/no\/such file": No such file/],
       [launchOf([join(directory, "plain")]), 126, /plain": Permission denied/],

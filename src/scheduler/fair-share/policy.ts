@@ -4,8 +4,7 @@ import { dominantFraction, type Resources } from "../../model/resources.ts";
 import type { UsageLedger } from "./usage-ledger.ts";
 
 const SHORTEST_WINDOW_SECONDS = 600;
-/** Running jobs count this far ahead, so that one pass interleaves shares. A minute would distort short jobs. */
-const ADVANCE_SECONDS = 1;
+const LONGEST_ADVANCE_MS = 1000;
 /** Keeps a reserve that is whole on paper from rounding up in floating point. */
 const ROUNDING_SLACK = 1e-9;
 
@@ -31,9 +30,13 @@ export class FairSharePolicy {
     return entry?.weightFactor || 1;
   }
 
-  /** The share with the lowest score goes next. */
-  scoreOf(ledger: UsageLedger, weight: number, nowMs: number): number {
-    return (ledger.usageAt(nowMs, this.windowMs) + (ledger.rateMillis / 1000) * ADVANCE_SECONDS) * weight;
+  /**
+   * The share with the lowest score goes next. Running jobs count a little in advance, so that one pass interleaves
+   * shares; an advance longer than the jobs themselves would tax whichever share runs the most.
+   */
+  scoreOf(ledger: UsageLedger, weight: number, nowMs: number, meanRunMs = LONGEST_ADVANCE_MS): number {
+    const advanceMs = Math.max(1, Math.min(LONGEST_ADVANCE_MS, meanRunMs));
+    return (ledger.usageAt(nowMs, this.windowMs) + (ledger.rateMillis * advanceMs) / 1e6) * weight;
   }
 
   /** The thousandths of a vCPU that a running job is charged as. */

@@ -65,7 +65,7 @@ sub execute {
         $failure //= explain($path, $error);
         last if $error != POSIX::EACCES;
     }
-    die $failure // "$NOT_FOUND cannot run " . quoted($program) . ': not found in PATH ' . quoted($search_path) . "\n";
+    die $failure // "$NOT_FOUND cannot run " . quoted($program) . ": not found in the job's PATH\n";
 }
 
 sub explain {

@@ -1,0 +1,17 @@
+import { availableParallelism, cpus } from "node:os";
+import { startLatency } from "./start-latency.ts";
+import { trivialJobs } from "./trivial-jobs.ts";
+
+const BENCHMARKS = new Map([
+  ["jobs", trivialJobs],
+  ["latency", startLatency],
+]);
+
+const named = process.argv.slice(2);
+console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.versions.node}`);
+for (const name of named.length > 0 ? named : BENCHMARKS.keys()) {
+  const benchmark = BENCHMARKS.get(name);
+  if (!benchmark) throw new Error(`No benchmark is named ${name}; choose from ${[...BENCHMARKS.keys()].join(", ")}`);
+  console.log();
+  await benchmark();
+}

@@ -1,0 +1,258 @@
+import { admit } from "../../src/admission/admit.ts";
+import { Engine } from "../../src/engine/engine.ts";
+import type { Launch } from "../../src/engine/executor.ts";
+import type { Changes } from "../../src/engine/store.ts";
+import { readDocument } from "../../src/model/config/document.ts";
+import { idOf, type JobState } from "../../src/model/job.ts";
+import { jobRequestSchema } from "../../src/model/job-request.ts";
+import type { NodeInfo } from "../../src/model/node.ts";
+import type { Exit } from "../../src/model/outcome.ts";
+import { RESOURCE_NAMES, type Resources } from "../../src/model/resources.ts";
+import { validate } from "../../src/model/validate.ts";
+import { migrate } from "../../src/store/migrations.ts";
+import { SqlStore } from "../../src/store/sql-store.ts";
+import { Sqlite } from "../../src/store/sqlite.ts";
+import { group, queue } from "./documents.ts";
+
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const HOUR = 60 * MINUTE;
+export const GIB = 2 ** 30;
+export const ADMIN = { accessKeyId: "ADMIN", name: "admin", admin: true, shares: ["admin"] };
+export const EMPTY_SNAPSHOT = { documents: [], keys: [], jobs: [], specs: new Map(), usage: [], lastSerial: 0 };
+const START_MS = Date.UTC(2026, 0, 1);
+
+export function node(cpus: number, { name = "local", gib = 1024, gpus = 0, labels = {} } = {}): NodeInfo {
+  return {
+    name,
+    pool: "local",
+    labels,
+    capacity: { cpuMillis: cpus * 1000, memoryBytes: gib * GIB, gpuMillis: gpus * 1000 },
+  };
+}
+
+/** How a job's pretend process behaves. */
+interface Conduct {
+  runsMs?: number | ((launch: Launch) => number);
+  exit?: (launch: Launch) => Exit | number;
+}
+
+interface Run {
+  launch: Launch;
+  resources: Resources;
+  startMs: number;
+  endMs: number;
+  exit: Exit;
+}
+
+/** The real engine in virtual time, around pretend processes. It throws as soon as anything is overbooked. */
+export class VirtualCluster {
+  engine: Engine;
+  nowMs = START_MS;
+  /** Every attempt so far, in the order of starting. */
+  readonly runs: Run[] = [];
+  readonly states = new Map<string, JobState>();
+  running: Run[] = [];
+  /** Called after each attempt's end, and before the pass that follows it. */
+  onEnd = (_launch: Launch) => {};
+  readonly #nodes: NodeInfo[];
+  readonly #conducts = new Map<string, Conduct>();
+  readonly #launched = new Set<string>();
+  #unsaved: Changes[] = [];
+  #store: SqlStore | undefined;
+
+  /** Starts with the node group `local` and a first-in-first-out queue `default`, unless the documents differ. */
+  constructor(nodes: number | NodeInfo[], documents: object[] = []) {
+    this.#nodes = typeof nodes === "number" ? [node(nodes)] : nodes;
+    this.engine = new Engine(EMPTY_SNAPSHOT, this.#nodes, this.nowMs);
+    this.apply(group("local"), queue("default"));
+    this.apply(...documents);
+  }
+
+  apply(...documents: object[]) {
+    this.engine.reconfigure(this.engine.config.planApply(documents.map(readDocument), ADMIN), this.nowMs);
+  }
+
+  /** Nothing starts until the next `step`, so jobs submitted together are released together. */
+  submit({ runsMs, exit, ...job }: Conduct & Record<string, unknown> = {}) {
+    const request = validate(jobRequestSchema, { command: ["work"], ...job });
+    const after = request.after?.map((entry) => (typeof entry === "string" ? { job: entry } : entry));
+    const host = { canSwitchUser: true, ignoreImages: false };
+    const { submission } = admit({ actor: ADMIN, request, after }, this.engine.config, host);
+    const id = `job${this.#conducts.size}`;
+    this.engine.submit({ id, submission, dependencies: this.#factsOf(after ?? []) }, this.nowMs);
+    this.#conducts.set(id, { runsMs, exit });
+    return id;
+  }
+
+  /** Keeps `depth` jobs of this kind unfinished for as long as the cluster runs. */
+  backlog(job: Conduct & Record<string, unknown>, depth: number) {
+    const mine = new Set(Array.from({ length: depth }, () => this.submit(job)));
+    const earlier = this.onEnd;
+    this.onEnd = (launch) => {
+      earlier(launch);
+      if (mine.delete(launch.jobId)) mine.add(this.submit(job));
+    };
+  }
+
+  stop(id: string, kind: "cancelled" | "terminated" = "terminated") {
+    this.engine.stop(id, { kind, reason: "test", by: "admin" }, this.nowMs);
+    this.step();
+  }
+
+  /** One transaction, at the present time. */
+  step() {
+    this.engine.advance(this.nowMs);
+    const { changes, effects } = this.engine.takeOutput();
+    this.#unsaved.push(changes);
+    for (const record of [...changes.newJobs, ...changes.states]) {
+      const before = this.states.get(idOf(record));
+      if (before?.ending) throw new Error(`${idOf(record)} changed after it had finished`);
+      this.states.set(idOf(record), record.state);
+    }
+    for (const effect of effects) {
+      if (effect.kind === "start") this.#start({ ...effect.launch, environment: {} });
+      const run = effect.kind === "stop" && this.running.find(({ launch }) => launch.jobId === effect.attempt.jobId);
+      if (run) Object.assign(run, { endMs: this.nowMs, exit: { kind: "exited", exitCode: 143, signal: "SIGTERM" } });
+    }
+    if (effects.some(({ kind }) => kind === "start")) this.step();
+    return this;
+  }
+
+  runFor(ms: number) {
+    const untilMs = this.nowMs + ms;
+    for (this.step(); ; this.step()) {
+      const nextMs = Math.min(this.engine.nextDeadlineMs ?? Infinity, ...this.running.map(({ endMs }) => endMs));
+      if (nextMs > untilMs || nextMs === Infinity) break;
+      this.nowMs = Math.max(this.nowMs, nextMs);
+      this.#reportEnded();
+    }
+    if (untilMs < Infinity) this.nowMs = untilMs;
+    return this;
+  }
+
+  runUntilIdle() {
+    return this.runFor(Infinity);
+  }
+
+  /** Throws the engine away and loads another from a real store, `downMs` later. */
+  async restart(downMs = 0) {
+    this.step();
+    if (!this.#store) {
+      const database = new Sqlite(":memory:");
+      await migrate(database);
+      this.#store = new SqlStore(database);
+    }
+    for (const changes of this.#unsaved.splice(0)) await this.#store.commit(changes);
+    this.nowMs += downMs;
+    this.engine = new Engine(await this.#store.load(), this.#nodes, this.nowMs);
+    this.#reportEnded();
+    this.engine.repeatEffects();
+    return this.step();
+  }
+
+  state(id: string) {
+    return this.states.get(id) as JobState;
+  }
+
+  status(id: string) {
+    return this.states.get(id)?.status;
+  }
+
+  why(id: string) {
+    return this.engine.explain(id);
+  }
+
+  startOrder() {
+    return this.runs.map(({ launch }) => launch.jobId);
+  }
+
+  /** Since the cluster began. */
+  startTimeOf(id: string) {
+    return (this.runs.find(({ launch }) => launch.jobId === id)?.startMs ?? Infinity) - START_MS;
+  }
+
+  runningOf(share: string, resource: keyof Resources = "cpuMillis") {
+    return this.running.reduce(
+      (sum, run) => sum + (run.launch.share === share ? run.resources[resource] / 1000 : 0),
+      0,
+    );
+  }
+
+  /** A share's mean use over the last `ms`, in CPUs or GPUs. */
+  meanOf(share: string, ms: number, resource: keyof Resources = "cpuMillis") {
+    const overlap = (run: Run) => Math.max(0, Math.min(run.endMs, this.nowMs) - Math.max(run.startMs, this.nowMs - ms));
+    const mine = this.runs.filter(({ launch }) => launch.share === share);
+    return mine.reduce((sum, run) => sum + overlap(run) * run.resources[resource], 0) / 1000 / ms;
+  }
+
+  standing(share: string) {
+    return this.engine.scheduler.shares(this.nowMs).find((standing) => standing.share === share);
+  }
+
+  #factsOf(after: { job?: string }[]) {
+    const failedIndicesOf = (job: string) =>
+      [...this.states].flatMap(([id, { status }]) =>
+        id.startsWith(`${job}:`) && status === "FAILED" ? Number(id.split(":")[1]) : [],
+      );
+    const known = after.flatMap(({ job }) => (job && this.states.has(job) ? [job] : []));
+    return new Map(known.map((job) => [job, { status: this.state(job).status, failedIndices: failedIndicesOf(job) }]));
+  }
+
+  #reportEnded() {
+    const ended = this.running.filter(({ endMs }) => endMs <= this.nowMs).sort((a, b) => a.endMs - b.endMs);
+    this.running = this.running.filter(({ endMs }) => endMs > this.nowMs);
+    for (const { launch, endMs, exit } of ended) {
+      this.engine.report(
+        { kind: "ended", jobId: launch.jobId, attempt: launch.attempt, atMs: endMs, exit },
+        this.nowMs,
+      );
+      this.onEnd(launch);
+    }
+  }
+
+  #start(launch: Launch) {
+    const { jobId, attempt } = launch;
+    if (this.#launched.has(`${jobId} ${attempt}`)) throw new Error(`attempt ${attempt} of ${jobId} started twice`);
+    this.#launched.add(`${jobId} ${attempt}`);
+    const { runsMs = MINUTE, exit = () => 0 } = this.#conducts.get(jobId.split(":")[0]) as Conduct;
+    const how = exit(launch);
+    const run = {
+      launch,
+      resources: this.state(jobId).attempts[attempt - 1].resources,
+      startMs: this.nowMs,
+      endMs: this.nowMs + (typeof runsMs === "number" ? runsMs : runsMs(launch)),
+      exit: typeof how === "number" ? ({ kind: "exited", exitCode: how } as const) : how,
+    };
+    this.runs.push(run);
+    this.running.push(run);
+    this.#checkBookings(launch);
+    this.engine.report({ kind: "started", jobId, attempt, atMs: this.nowMs }, this.nowMs);
+  }
+
+  /** Sums the pretend processes, and so trusts none of the scheduler's own books. */
+  #checkBookings(launch: Launch) {
+    const total = (resource: keyof Resources, ...same: (keyof Launch)[]) =>
+      this.running.reduce(
+        (sum, run) => sum + (same.every((key) => run.launch[key] === launch[key]) ? run.resources[resource] : 0),
+        0,
+      );
+    const { capacity } = this.#nodes.find(({ name }) => name === launch.node) as NodeInfo;
+    const { maxVcpus = Infinity } = this.engine.config.NodeGroup.get(launch.nodeGroup)?.spec ?? {};
+    const {
+      cpus = Infinity,
+      gpus = Infinity,
+      jobs = Infinity,
+    } = this.engine.config.JobQueue.get(launch.queue)?.spec.shareLimits ?? {};
+    const ofShare = this.running.filter(
+      (run) => run.launch.share === launch.share && run.launch.queue === launch.queue,
+    );
+    const overbooked =
+      RESOURCE_NAMES.some((resource) => total(resource, "node") > capacity[resource]) ||
+      total("cpuMillis", "nodeGroup") > maxVcpus * 1000 ||
+      total("cpuMillis", "queue", "share") > Number(cpus) * 1000 ||
+      total("gpuMillis", "queue", "share") > Number(gpus) * 1000 ||
+      ofShare.length > jobs;
+    if (overbooked) throw new Error(`starting ${launch.jobId} overbooked its node, group or share`);
+  }
+}

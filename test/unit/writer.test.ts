@@ -1,0 +1,123 @@
+import { expect, onTestFinished, test, vi } from "vitest";
+import { admit } from "../../src/admission/admit.ts";
+import type { Executor, Report } from "../../src/engine/executor.ts";
+import type { Changes } from "../../src/engine/store.ts";
+import { Writer } from "../../src/engine/writer.ts";
+import { Refusal } from "../../src/model/refusal.ts";
+import { ensureServerKey } from "../../src/server/first-start.ts";
+import { JobHistory } from "../../src/store/job-history.ts";
+import { migrate } from "../../src/store/migrations.ts";
+import { SqlStore } from "../../src/store/sql-store.ts";
+import { Sqlite } from "../../src/store/sqlite.ts";
+import { ADMIN, node } from "../support/virtual-cluster.ts";
+
+/** A real writer and store, around an executor that only takes notes and a disk that fails on demand. */
+async function setUp() {
+  const database = new Sqlite(":memory:");
+  await migrate(database);
+  const events: string[] = [];
+  const disk = { fails: "never" as "never" | "before" | "after" };
+  const store = new (class extends SqlStore {
+    override async commit(changes: Changes) {
+      if (disk.fails === "before") throw new Error("disk I/O error");
+      await super.commit(changes);
+      events.push("commit");
+      if (disk.fails === "after") throw new Error("the reply was lost");
+    }
+  })(database);
+  let report = (_report: Report) => {};
+  const executor: Executor = {
+    open: async (_live, receive) => {
+      report = receive;
+    },
+    start: ({ jobId }) => events.push(`start ${jobId}`),
+    stop: ({ jobId }) => events.push(`stop ${jobId}`),
+    release: ({ jobId }) => events.push(`release ${jobId}`),
+    close: async () => {},
+  };
+  const executors = new Map([["local", executor]]);
+  const writer = await Writer.open({
+    store,
+    nodes: [node(1)],
+    executors,
+    nowMs: Date.now,
+    isDiskFull: () => false,
+    onFailure: () => {},
+  });
+  onTestFinished(() => writer.close());
+  await writer.run(ensureServerKey);
+  events.length = 0;
+
+  const submit = (id: string) =>
+    writer.run((engine, nowMs) => {
+      const request = { command: ["true"], share: id };
+      const { submission } = admit({ actor: ADMIN, request }, engine.config, {
+        canSwitchUser: false,
+        ignoreImages: false,
+      });
+      engine.submit({ id, submission }, nowMs);
+    });
+  const end = (jobId: string) =>
+    report({ kind: "ended", jobId, attempt: 1, atMs: Date.now(), exit: { kind: "exited", exitCode: 0 } });
+  const statusOf = async (id: string) => (await new JobHistory(database).get(id))?.state.status;
+  return { writer, events, disk, submit, end, statusOf };
+}
+
+const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 20_000 });
+
+test("commands that arrive together commit once, and effects follow the commit", async () => {
+  const { events, submit } = await setUp();
+  await Promise.all(["a", "b", "c"].map(submit));
+  await eventually(() => expect(events).toEqual(["commit", "start a"]));
+});
+
+test("a refusal fails only its own command", async () => {
+  const { writer, submit, statusOf } = await setUp();
+  const refuse = () => {
+    throw new Refusal("invalid", "no");
+  };
+  const results = await Promise.allSettled([writer.run(refuse), submit("a")]);
+  expect(results.map(({ status }) => status)).toEqual(["rejected", "fulfilled"]);
+  expect(await statusOf("a")).toBe("STARTING");
+});
+
+test("a command that crashes half way takes its whole transaction with it", async () => {
+  const { writer, submit, statusOf } = await setUp();
+  const results = await Promise.allSettled([submit("a"), writer.run(() => JSON.parse("{"))]);
+  expect(results.map(({ status }) => status)).toEqual(["rejected", "rejected"]);
+  await submit("b");
+  expect([await statusOf("a"), await statusOf("b")]).toEqual([undefined, "STARTING"]);
+});
+
+test("after a failed commit memory is back with the store, nothing has started, and no report is lost", async () => {
+  const { writer, events, disk, submit, end, statusOf } = await setUp();
+  await Promise.all([submit("a"), submit("b")]);
+  disk.fails = "before";
+  end("a");
+  await expect(submit("c")).rejects.toThrow("could not save the change: disk I/O error");
+  expect(writer.engine.unfinishedJobsIn("default")).toEqual(["a", "b"]);
+  expect(events).toEqual(["commit", "start a"]);
+
+  disk.fails = "never";
+  await eventually(() => expect(events.slice(2)).toEqual(["commit", "release a", "start b"]));
+  expect([await statusOf("a"), await statusOf("c")]).toEqual(["SUCCEEDED", undefined]);
+});
+
+test("a commit that seemed to fail but landed still has its effects", async () => {
+  const { events, disk, submit } = await setUp();
+  disk.fails = "after";
+  await expect(submit("a")).rejects.toThrow("could not save");
+  disk.fails = "never";
+  await eventually(() => expect(events).toEqual(["commit", "start a"]));
+});
+
+test("a waiting job starts even if the wake-up for it is lost", async () => {
+  const { writer, events, submit } = await setUp();
+  await Promise.all([submit("a"), submit("b")]);
+  // Straight into the engine, so that the writer is not woken.
+  writer.engine.report(
+    { kind: "ended", jobId: "a", attempt: 1, atMs: Date.now(), exit: { kind: "exited", exitCode: 0 } },
+    Date.now(),
+  );
+  await eventually(() => expect(events).toContain("start b"));
+});
