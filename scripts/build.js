@@ -1,8 +1,9 @@
 // Installs and compiles whatever is missing or stale, so that a fresh clone needs only Node.
-import { spawnSync } from "node:child_process";
 import { cpSync, existsSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { doomedLinkTo, replaceLink } from "./global-git-install.js";
+import { npm, run } from "./run.js";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const at = (path) => join(root, path);
@@ -10,32 +11,28 @@ const changedAt = (path) => (existsSync(at(path)) ? statSync(at(path)).mtimeMs :
 const compiler = "node_modules/typescript/bin/tsc";
 const stamp = "dist/.built";
 
-function run(program, args, env = process.env) {
-  // Standard output is left to the command that follows, such as `npm pack --json`.
-  const { status, error } = spawnSync(program, args, { cwd: root, env, stdio: ["ignore", 2, 2] });
-  if (error) console.error(`Cannot run ${program}: ${error.message}`);
-  if (status !== 0) process.exit(status ?? 1);
+function isCompiled() {
+  const sources = readdirSync(at("src"), { recursive: true }).map((path) => join("src", path));
+  return ["src", "tsconfig.json", ...sources].every((path) => changedAt(path) < changedAt(stamp));
 }
 
-function install() {
-  const present = existsSync(at(compiler));
-  const current = changedAt("node_modules/.package-lock.json") >= changedAt("package-lock.json");
-  // `prepare` runs inside an install, which must not start another.
-  if (present && (current || process.env.npm_lifecycle_event === "prepare")) return;
-  console.error("Installing dependencies. SQLite may compile from source, which takes a minute or two.");
-  // `npm install --global GIT_URL` hands its own settings down to this script.
-  const env = { ...process.env, npm_config_global: "false", npm_config_location: "project" };
-  run("npm", ["ci", "--include=dev", "--no-audit", "--no-fund", "--prefix", root], env);
+function isInstalled() {
+  // `prepare` runs inside an install or before packing, and needs at most the compiler.
+  if (process.env.npm_lifecycle_event === "prepare") return isCompiled() || existsSync(at(compiler));
+  return existsSync(at(compiler)) && changedAt("node_modules/.package-lock.json") >= changedAt("package-lock.json");
 }
 
 function compile() {
-  const sources = readdirSync(at("src"), { recursive: true }).map((path) => join("src", path));
-  if (["src", "tsconfig.json", ...sources].every((path) => changedAt(path) < changedAt(stamp))) return;
   rmSync(at("dist"), { recursive: true, force: true });
-  run(process.execPath, [at(compiler)]);
+  run(root, process.execPath, [at(compiler)]);
   cpSync(at("src"), at("dist"), { recursive: true, filter: (path) => !path.endsWith(".ts") });
   writeFileSync(at(stamp), "");
 }
 
-install();
-compile();
+const link = doomedLinkTo(root);
+if (link) replaceLink(link, root);
+if (!isInstalled()) {
+  console.error("Installing dependencies. SQLite may compile from source, which takes a minute or two.");
+  npm(root, "ci", "--include=dev");
+}
+if (!isCompiled()) compile();
