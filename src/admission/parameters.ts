@@ -3,7 +3,7 @@ import { quote, Refusal } from "../model/refusal.ts";
 import { suggest } from "../model/spelling.ts";
 import { withContainer } from "./compose-spec.ts";
 
-const REFERENCE = /^Ref::([\w-]+)$/;
+const REFERENCE = /^Ref::([\w.-]+)$/;
 
 function referencesIn(spec: JobSpec): string[] {
   return commandLineOf(spec).flatMap((argument) => REFERENCE.exec(argument)?.[1] ?? []);

@@ -13,6 +13,7 @@ import type { JobQueue } from "../model/config/job-queue.ts";
 import type { ConfigKind } from "../model/config/kinds.ts";
 import type { NodeGroup } from "../model/config/node-group.ts";
 import type { SchedulingPolicy } from "../model/config/scheduling-policy.ts";
+import type { Labels } from "../model/job.ts";
 import { type Actor, defaultShareOf, ownsShare } from "../model/key.ts";
 import { type Problem, Refusal } from "../model/refusal.ts";
 
@@ -75,6 +76,13 @@ export class Configuration implements Catalog {
       author: actor.admin ? undefined : { key: actor.name, account: actor.user },
     };
     return { action: latest ? "updated" : "created", document: { ...definition, status } };
+  }
+
+  /** The same document, or the same revision, with other labels. */
+  planRelabel(document: StoredDocument, labels: Labels, actor: Actor): ConfigEdit {
+    const { kind, metadata } = document;
+    checkMayChange(actor, kind, metadata.name, kind === "JobDefinition" ? document : undefined);
+    return { action: "updated", document: { ...document, metadata: { ...metadata, labels } } };
   }
 
   /** A definition's revisions are deregistered rather than erased, so that their numbers are not used again. */

@@ -1,38 +1,42 @@
 import { Heap, type HeapItem } from "../model/heap.ts";
+import type { LimitStop } from "../model/outcome.ts";
 import type { LiveJob } from "./live-job.ts";
 
 export interface Deadline extends HeapItem {
   readonly job: LiveJob;
-  readonly atMs: number;
-  readonly limitMs: number;
+  readonly sinceMs: number;
+  readonly stop: LimitStop;
 }
 
-/** When each running job with a time limit reaches it. */
+const dueMs = ({ sinceMs, stop }: Deadline): number => sinceMs + stop.limitMs;
+
+/** When each job reaches its limit on running or on waiting. It has at most one at a time. */
 export class Deadlines {
   readonly #byJob = new Map<LiveJob, Deadline>();
-  readonly #byTime = new Heap<Deadline>((a, b) => a.atMs - b.atMs || a.job.seq - b.job.seq);
+  readonly #byTime = new Heap<Deadline>((a, b) => dueMs(a) - dueMs(b) || a.job.seq - b.job.seq);
 
   get nextMs(): number | undefined {
-    return this.#byTime.first()?.atMs;
+    const first = this.#byTime.first();
+    return first && dueMs(first);
   }
 
-  watch(job: LiveJob, startedAtMs: number): void {
-    const limitMs = job.readSpec().timeoutMs;
-    if (limitMs === undefined) return;
-    const deadline = { job, atMs: startedAtMs + limitMs, limitMs, heapIndex: 0 };
+  set(job: LiveJob, sinceMs: number, stop: LimitStop): void {
+    const deadline = { job, sinceMs, stop, heapIndex: 0 };
     this.#byJob.set(job, deadline);
     this.#byTime.add(deadline);
   }
 
-  forget(job: LiveJob): void {
+  /** Returns the deadline that the job had. */
+  forget(job: LiveJob): Deadline | undefined {
     const deadline = this.#byJob.get(job);
-    if (!deadline) return;
+    if (!deadline) return undefined;
     this.#byJob.delete(job);
     this.#byTime.remove(deadline);
+    return deadline;
   }
 
   *takeDue(nowMs: number): Generator<Deadline> {
-    for (let first = this.#byTime.first(); first && first.atMs <= nowMs; first = this.#byTime.first()) {
+    for (let first = this.#byTime.first(); first && dueMs(first) <= nowMs; first = this.#byTime.first()) {
       this.forget(first.job);
       yield first;
     }

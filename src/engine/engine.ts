@@ -1,5 +1,6 @@
 import { indicesOf, sizeOf } from "../model/array-plan.ts";
-import type { Idempotency, JobHeader, Submission } from "../model/job.ts";
+import type { Idempotency, JobHeader, Labels, Submission } from "../model/job.ts";
+import { referenceTo } from "../model/job-spec.ts";
 import { noStatusCounts } from "../model/job-status.ts";
 import type { NodeInfo } from "../model/node.ts";
 import type { Stop } from "../model/outcome.ts";
@@ -34,7 +35,7 @@ export interface NewSubmission {
 }
 
 /** What only reads the scheduler. */
-export type SchedulerView = Pick<Scheduler<LiveJob>, "shares" | "nodes" | "misfitsOf">;
+export type SchedulerView = Pick<Scheduler<LiveJob>, "shares" | "nodes" | "misfitsOf" | "lineOf">;
 
 /**
  * The state machine. It does no I/O and never waits: time and ids are passed in, and `takeOutput` gives what to commit
@@ -59,7 +60,7 @@ export class Engine {
     this.#lastSerial = snapshot.lastSerial;
     this.keys = new KeyRing(snapshot.keys, () => this.#outbox);
     this.#scheduler = new Scheduler(snapshot.usage);
-    this.#lifeCycle = new LifeCycle(this.#scheduler, () => this.#outbox);
+    this.#lifeCycle = new LifeCycle(this.config, this.#scheduler, () => this.#outbox);
     for (const document of snapshot.documents) this.config.put(document);
     this.#scheduler.configure(this.config, nodes, nowMs);
     for (const saved of snapshot.jobs) {
@@ -101,7 +102,7 @@ export class Engine {
     const children = array ? Array.from(indicesOf(array), (index) => ({ index, state: PENDING })) : [];
 
     const job = this.#adopt({ header, state, children }, specText);
-    this.#outbox.newJobs.set(job, { labels, idempotency });
+    this.#outbox.newJobs.set(job, { labels, idempotency, definition: spec.definition && referenceTo(spec.definition) });
     if (idempotency) this.#outbox.claims.set(claimOf(share, idempotency.key), { id, ...idempotency });
     for (const runner of runnersOf(job)) this.#outbox.changedJobs.add(runner);
     for (const [doomed, failedId] of doomedBy(job, this.#jobs, dependencies)) {
@@ -115,6 +116,11 @@ export class Engine {
   stop(id: string, stop: Stop, nowMs: number): void {
     const job = this.#jobs.get(id);
     if (job) this.#lifeCycle.stop(job, stop, nowMs);
+  }
+
+  /** Labels are kept only in the store, so the caller gives those that it last committed. */
+  relabel({ serial }: JobHeader, committed: Labels, edit: (labels: Labels) => Labels): void {
+    this.#outbox.labels.set(serial, edit(this.#outbox.labels.get(serial) ?? committed));
   }
 
   unfinishedJobsIn(queue: string): string[] {
@@ -132,6 +138,7 @@ export class Engine {
     }
     if (made.some(({ document }) => document.kind !== "JobDefinition")) {
       this.#scheduler.configure(this.config, this.#nodes, nowMs);
+      this.#lifeCycle.waitLimits.review(this.#jobs.runners(), nowMs);
     }
   }
 
@@ -152,9 +159,8 @@ export class Engine {
 
   /** Stops the jobs that are out of time and starts those that can start. `recheck` makes a pass even if nothing changed. */
   advance(nowMs: number, recheck = false): void {
-    for (const { job, limitMs } of this.#lifeCycle.deadlines.takeDue(nowMs)) {
-      this.#lifeCycle.stop(job, { kind: "timedOut", limitMs }, nowMs);
-    }
+    for (const { job, stop } of this.#lifeCycle.deadlines.takeDue(nowMs)) this.#lifeCycle.stop(job, stop, nowMs);
+    this.#lifeCycle.waitLimits.checkNoticed(nowMs);
     if (this.diskFull || !(recheck || this.#scheduler.changed)) return;
     for (const { job, ...placement } of this.#scheduler.pass(nowMs)) {
       this.#lifeCycle.start(job, { pool: this.#pools.get(placement.node) as string, ...placement, placedAtMs: nowMs });
@@ -214,6 +220,6 @@ export class Engine {
   }
 
   *#runningJobs(): Generator<LiveJob> {
-    for (const root of this.#jobs.roots) for (const job of runnersOf(root)) if (job.liveAttempt) yield job;
+    for (const job of this.#jobs.runners()) if (job.liveAttempt) yield job;
   }
 }

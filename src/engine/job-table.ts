@@ -14,6 +14,11 @@ export class JobTable {
     return this.#roots.values();
   }
 
+  /** Jobs and array children. */
+  *runners(): Generator<LiveJob> {
+    for (const root of this.#roots.values()) yield* runnersOf(root);
+  }
+
   hasSpec(hash: string): boolean {
     return this.#specs.has(hash);
   }

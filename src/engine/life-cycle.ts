@@ -1,3 +1,4 @@
+import type { Catalog } from "../model/config/catalog.ts";
 import type { Attempt, JobState } from "../model/job.ts";
 import { type Ending, isSuccess, type Stop } from "../model/outcome.ts";
 import type { Scheduler } from "../scheduler/scheduler.ts";
@@ -8,6 +9,7 @@ import { runnersOf } from "./job-table.ts";
 import { LiveArray, type LiveJob } from "./live-job.ts";
 import type { Outbox } from "./outbox.ts";
 import { shouldRetry } from "./retry.ts";
+import { WaitLimits } from "./wait-limits.ts";
 
 // Most live jobs are in one of these two states, and share the object.
 export const PENDING: JobState = { status: "PENDING", attempts: [] };
@@ -16,12 +18,14 @@ const RUNNABLE: JobState = { status: "RUNNABLE", attempts: [] };
 /** Every change of a job's status, and what it does to the job's array and dependants. */
 export class LifeCycle {
   readonly deadlines = new Deadlines();
+  readonly waitLimits: WaitLimits;
   readonly #scheduler: Scheduler<LiveJob>;
   readonly #outbox: () => Outbox;
   /** Finished jobs whose dependants and array have yet to be told. A list, since a chain may be 100,000 long. */
   #unsettled: LiveJob[] = [];
 
-  constructor(scheduler: Scheduler<LiveJob>, outbox: () => Outbox) {
+  constructor(catalog: Catalog, scheduler: Scheduler<LiveJob>, outbox: () => Outbox) {
+    this.waitLimits = new WaitLimits(catalog, scheduler, this.deadlines);
     this.#scheduler = scheduler;
     this.#outbox = outbox;
   }
@@ -30,11 +34,11 @@ export class LifeCycle {
   adopt(root: LiveJob): void {
     for (const job of runnersOf(root)) {
       this.#scheduler.countUnfinished(job, 1);
-      if (job.state.status === "RUNNABLE") this.#scheduler.enqueue(job);
+      if (job.state.status === "RUNNABLE") this.#enqueue(job);
       const attempt = job.liveAttempt;
       if (!attempt) continue;
       this.#scheduler.restore(job, attempt, attempt.placedAtMs);
-      if (attempt.startedAtMs !== undefined) this.deadlines.watch(job, attempt.startedAtMs);
+      if (attempt.startedAtMs !== undefined) this.#watchTimeout(job, attempt.startedAtMs);
     }
   }
 
@@ -100,7 +104,7 @@ export class LifeCycle {
   #started(job: LiveJob, attempt: Attempt, startedAtMs: number): void {
     const attempts = job.state.attempts.with(-1, { ...attempt, startedAtMs });
     this.#change(job, { ...job.state, status: "RUNNING", attempts, startedAtMs });
-    this.deadlines.watch(job, startedAtMs);
+    this.#watchTimeout(job, startedAtMs);
     const { parent } = job;
     if (parent && parent.state.startedAtMs === undefined) this.#change(parent, { ...parent.state, startedAtMs });
   }
@@ -123,11 +127,22 @@ export class LifeCycle {
 
   #makeRunnable(job: LiveJob, state: JobState): void {
     this.#change(job, state);
+    this.#enqueue(job);
+  }
+
+  #enqueue(job: LiveJob): void {
     this.#scheduler.enqueue(job);
+    this.waitLimits.notice(job);
+  }
+
+  #watchTimeout(job: LiveJob, startedAtMs: number): void {
+    const limitMs = job.readSpec().timeoutMs;
+    if (limitMs !== undefined) this.deadlines.set(job, startedAtMs, { kind: "timedOut", limitMs });
   }
 
   #finish(job: LiveJob, ending: Ending, atMs: number): void {
     if (job.state.status === "RUNNABLE") this.#scheduler.dequeue(job);
+    this.deadlines.forget(job);
     job.parent?.line.remove(job);
     if (!(job instanceof LiveArray)) this.#scheduler.countUnfinished(job, -1);
     const stoppedAtMs = Math.max(atMs, job.header.createdAtMs);

@@ -1,16 +1,18 @@
-import type { Idempotency, JobHeader, Labels } from "../model/job.ts";
+import type { JobHeader, Labels } from "../model/job.ts";
 import type { UsageChange } from "../model/usage.ts";
 import type { Effect } from "./effects.ts";
 import type { LiveJob } from "./live-job.ts";
-import type { Changes } from "./store.ts";
+import type { Changes, NewJob } from "./store.ts";
 
 /** What one transaction must save, and what must follow it. */
 export class Outbox {
   readonly texts = new Map<string, string>();
-  readonly newJobs = new Map<LiveJob, { readonly labels: Labels; readonly idempotency?: Idempotency }>();
+  readonly newJobs = new Map<LiveJob, Omit<NewJob, "header" | "state">>();
   /** Those of the new jobs that have an idempotency key, by `claimOf`. */
   readonly claims = new Map<string, { readonly id: string; readonly fingerprint: string }>();
   readonly changedJobs = new Set<LiveJob>();
+  /** By serial. */
+  readonly labels = new Map<number, Labels>();
   readonly expired: JobHeader[] = [];
   readonly documents: Changes["documents"][number][] = [];
   readonly keys: Changes["keys"][number][] = [];
@@ -24,7 +26,7 @@ export class Outbox {
     for (const [job, extras] of this.newJobs)
       newJobs.push({ header: job.header, state: job.toRecord().state, ...extras });
     for (const job of this.changedJobs) if (!this.newJobs.has(job)) states.push(job.toRecord());
-    return { texts, newJobs, states, expired, documents, keys, usage };
+    return { texts, newJobs, states, labels: [...this.labels], expired, documents, keys, usage };
   }
 }
 

@@ -25,6 +25,8 @@ export interface Snapshot {
 export interface NewJob {
   readonly header: JobHeader;
   readonly labels: Labels;
+  /** `NAME:REVISION`. */
+  readonly definition?: string;
   readonly idempotency?: Idempotency;
   readonly state: JobState;
 }
@@ -36,6 +38,8 @@ export interface Changes {
   readonly newJobs: readonly NewJob[];
   /** New children, and every job or child whose state has changed. */
   readonly states: readonly JobRecord[];
+  /** Each replaces all the labels of the job with that serial. */
+  readonly labels: readonly (readonly [number, Labels])[];
   /** Finished jobs to delete, with their children and any text that nothing else uses. */
   readonly expired: readonly JobHeader[];
   readonly documents: readonly { readonly document: StoredDocument; readonly deleted: boolean }[];

@@ -1,9 +1,10 @@
 import { EventEmitter } from "node:events";
+import type { Variables } from "../model/job-spec.ts";
 import type { NodeInfo } from "../model/node.ts";
 import { Refusal } from "../model/refusal.ts";
 import type { Effect } from "./effects.ts";
 import { Engine } from "./engine.ts";
-import type { Executor, Report } from "./executor.ts";
+import type { Executor, Launch, Report } from "./executor.ts";
 import { type Changes, isEmpty, type Store } from "./store.ts";
 
 const MOST_COMMANDS_PER_COMMIT = 1000;
@@ -23,6 +24,8 @@ export interface WriterOptions {
   readonly nodes: readonly NodeInfo[];
   /** By pool. */
   readonly executors: ReadonlyMap<string, Executor>;
+  /** What else a job is told about itself. */
+  readonly extraVariables?: (launch: Omit<Launch, "environment">) => Variables;
   readonly nowMs: () => number;
   readonly isDiskFull: () => boolean;
   readonly onFailure: (error: unknown) => void;
@@ -192,7 +195,8 @@ export class Writer extends EventEmitter<{ commit: [Changes] }> {
     else if (effect.kind === "release") executor?.release(effect.attempt);
     else {
       const environment = effect.environmentHash && (await this.#options.store.text(effect.environmentHash));
-      executor?.start({ ...effect.launch, environment: environment ? JSON.parse(environment) : {} });
+      const variables = { ...effect.launch.variables, ...this.#options.extraVariables?.(effect.launch) };
+      executor?.start({ ...effect.launch, variables, environment: environment ? JSON.parse(environment) : {} });
     }
   }
 

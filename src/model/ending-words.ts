@@ -1,12 +1,25 @@
 import { formatDuration } from "./duration.ts";
 import type { Ending } from "./outcome.ts";
 import { formatBytes } from "./quantity.ts";
+import type { Blockage } from "./wait-reason.ts";
 
 const EXITED = "Essential container in task exited";
 const NOT_STARTED = "Task failed to start";
 const TIMED_OUT = "Job attempt duration exceeded timeout";
 const DEPENDENCY_FAILED = "Dependent Job failed";
 const CHILD_FAILED = "Array Child Job failed";
+
+export const BLOCKAGE_CODES: Readonly<Record<Blockage, string>> = {
+  fitsNoNode: "MISCONFIGURATION:JOB_RESOURCE_REQUIREMENT",
+  overLimit: "MISCONFIGURATION:COMPUTE_ENVIRONMENT_MAX_RESOURCE",
+  noNodes: "CAPACITY:INSUFFICIENT_INSTANCE_CAPACITY",
+};
+
+const BLOCKAGE_WORDS: Readonly<Record<Blockage, string>> = {
+  fitsNoNode: "no node can run it",
+  overLimit: "it asks for more than a limit allows",
+  noNodes: "its queue has no nodes for it",
+};
 
 export interface StandardReasons {
   readonly statusReason?: string;
@@ -31,6 +44,8 @@ export function standardReasonsOf(ending: Ending, node = "unknown"): StandardRea
       return { statusReason: ending.reason };
     case "timedOut":
       return { statusReason: TIMED_OUT };
+    case "waitedTooLong":
+      return { statusReason: `Canceled by JobStateTimeLimit action due to reason: ${BLOCKAGE_CODES[ending.blockage]}` };
     case "dependencyFailed":
       return { statusReason: DEPENDENCY_FAILED };
     case "childrenEnded":
@@ -56,6 +71,8 @@ export function describeEnding(ending: Ending): string {
       return `${ending.kind === "cancelled" ? "Cancelled" : "Terminated"} by ${ending.by}: ${ending.reason}`;
     case "timedOut":
       return `${TIMED_OUT} (time limit ${formatDuration(ending.limitMs)})`;
+    case "waitedTooLong":
+      return `Cancelled at its queue's wait limit of ${formatDuration(ending.limitMs)}: ${BLOCKAGE_WORDS[ending.blockage]}`;
     case "dependencyFailed":
       return `${DEPENDENCY_FAILED}: ${ending.jobId}`;
     case "childrenEnded":

@@ -27,6 +27,23 @@ export class Heap<Item extends HeapItem> {
     return this.#items[0];
   }
 
+  /** Least first, reading no more of the heap than is asked for. The heap must not change meanwhile. */
+  *ascending(): Generator<Item, undefined> {
+    type Place = HeapItem & { readonly item: Item };
+    const frontier = new Heap<Place>((a, b) => this.#compare(a.item, b.item));
+    const reach = (at: number): void => {
+      const item = this.#items[at];
+      if (item) frontier.add({ item, heapIndex: 0 });
+    };
+    reach(0);
+    for (let place = frontier.first(); place; place = frontier.first()) {
+      frontier.remove(place);
+      yield place.item;
+      reach(2 * place.item.heapIndex + 1);
+      reach(2 * place.item.heapIndex + 2);
+    }
+  }
+
   has(item: Item): boolean {
     return this.#items[item.heapIndex] === item;
   }

@@ -9,6 +9,7 @@ import {
   duration,
   fields,
   jobName,
+  labelKey,
   labels,
   memoryAmount,
   nodeSelector,
@@ -21,13 +22,13 @@ import {
 } from "./schema.ts";
 
 const MOST_RETRIES = 99;
-const MOST_RETRY_RULES = 5;
-const MOST_DEPENDENCIES = 1000;
+export const MOST_RETRY_RULES = 5;
+export const MOST_DEPENDENCIES = 1000;
 const MOST_PARAMETERS = 256;
 
 const rulePattern = processText.max(512).regex(/^[^*]*\*?$/, "may hold * only at its end");
 
-const retryRule = fields({
+export const retryRule = fields({
   onExitCode: z
     .string()
     .regex(/^\d{0,3}\*?$/, "must be an exit code, or digits followed by *")
@@ -37,24 +38,26 @@ const retryRule = fields({
   action: oneOf(["RETRY", "EXIT"]),
 });
 
+export const ulimitName = oneOf([
+  "core",
+  "cpu",
+  "data",
+  "fsize",
+  "locks",
+  "memlock",
+  "msgqueue",
+  "nice",
+  "nofile",
+  "nproc",
+  "rss",
+  "rtprio",
+  "rttime",
+  "sigpending",
+  "stack",
+]);
+
 const ulimit = fields({
-  name: oneOf([
-    "core",
-    "cpu",
-    "data",
-    "fsize",
-    "locks",
-    "memlock",
-    "msgqueue",
-    "nice",
-    "nofile",
-    "nproc",
-    "rss",
-    "rtprio",
-    "rttime",
-    "sigpending",
-    "stack",
-  ]),
+  name: ulimitName,
   soft: z.int().min(-1).describe("-1 is unlimited"),
   hard: z.int().min(-1).describe("-1 is unlimited"),
 });
@@ -81,7 +84,7 @@ export const jobSettingsSchema = fields({
   retryRules: z.array(retryRule).max(MOST_RETRY_RULES).optional(),
   timeout: duration.optional().describe("Of each attempt"),
   output: processText.min(1).max(4096).optional().describe("A file that gets a copy of the log"),
-  parameters: dictionary(resourceName, processText, MOST_PARAMETERS)
+  parameters: dictionary(labelKey, processText, MOST_PARAMETERS)
     .optional()
     .describe("An argument Ref::NAME becomes the parameter NAME"),
   template: podTemplateSchema.optional(),

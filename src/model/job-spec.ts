@@ -33,6 +33,11 @@ export interface JobSpec {
   readonly parameters?: Variables;
 }
 
+/** `NAME:REVISION`. */
+export function referenceTo({ name, revision }: NonNullable<JobSpec["definition"]>): string {
+  return `${name}:${revision}`;
+}
+
 export function containerOf(spec: JobSpec): JobContainer {
   return spec.template.spec.containers[0];
 }

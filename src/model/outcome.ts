@@ -1,3 +1,5 @@
+import type { Blockage } from "./wait-reason.ts";
+
 /** How an attempt's process ended, as its executor saw it. */
 export type Exit =
   /** After a signal, `exitCode` is 128 plus its number and `signal` is its name, such as `SIGKILL`. */
@@ -8,10 +10,13 @@ export type Exit =
   /** Nobody knows how it ended: its machine restarted, or whatever watched it was killed. */
   | { readonly kind: "lost"; readonly message: string };
 
+export type LimitStop =
+  | { readonly kind: "timedOut"; readonly limitMs: number }
+  | { readonly kind: "waitedTooLong"; readonly limitMs: number; readonly blockage: Blockage };
+
 /** Why Fairlead itself ends a job. */
 export type Stop =
-  | { readonly kind: "cancelled" | "terminated"; readonly reason: string; readonly by: string }
-  | { readonly kind: "timedOut"; readonly limitMs: number };
+  { readonly kind: "cancelled" | "terminated"; readonly reason: string; readonly by: string } | LimitStop;
 
 /** Why a job is finished. */
 export type Ending =

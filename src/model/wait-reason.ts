@@ -12,6 +12,15 @@ export type Misfit = { readonly group: string } & (
   | { readonly kind: "shareSize"; readonly resource: LimitedResource; readonly asked: number; readonly limit: number }
 );
 
+/** Why no group can take a job: no node suits it, it is over a cap, or a group that might suit it has no nodes now. */
+export const BLOCKAGES = ["fitsNoNode", "overLimit", "noNodes"] as const;
+export type Blockage = (typeof BLOCKAGES)[number];
+
+export function blockageOf(misfits: readonly Misfit[]): Blockage {
+  if (misfits.some(({ kind }) => kind === "disabled" || kind === "noNodes")) return "noNodes";
+  return misfits.some(({ kind }) => kind === "groupSize" || kind === "shareSize") ? "overLimit" : "fitsNoNode";
+}
+
 export type LimitedResource = "cpuMillis" | "gpuMillis" | "jobs";
 
 export type WaitReason =

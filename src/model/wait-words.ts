@@ -1,6 +1,6 @@
 import { formatBytes, formatMillis } from "./quantity.ts";
 import type { ResourceName } from "./resources.ts";
-import type { Misfit, WaitReason } from "./wait-reason.ts";
+import { blockageOf, type Misfit, type WaitReason } from "./wait-reason.ts";
 
 const MOST_IDS_NAMED = 3;
 
@@ -36,14 +36,9 @@ function describeMisfit(misfit: Misfit): string {
   }
 }
 
-/** Whether the job would still not fit with every group enabled and its nodes up. */
-export function isHopeless(misfits: readonly Misfit[]): boolean {
-  return misfits.every(({ kind }) => kind !== "disabled" && kind !== "noNodes");
-}
-
 export function describeMisfits(misfits: readonly Misfit[]): string {
   const causes = [...new Set(misfits.map(describeMisfit))].join(", and ");
-  return `${isHopeless(misfits) ? "Can never fit" : "Cannot start"}: ${causes}`;
+  return `${blockageOf(misfits) === "noNodes" ? "Cannot start" : "Can never fit"}: ${causes}`;
 }
 
 export function describeWait(reason: WaitReason): string {

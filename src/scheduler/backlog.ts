@@ -33,6 +33,22 @@ export class Backlog {
     for (const [shape, lane] of this.#lanes) yield [shape, lane.jobs.size];
   }
 
+  /** The jobs of the wanted shapes, first to last. */
+  *inOrder(wanted: (shape: JobShape) => boolean): Generator<QueuedJob, undefined> {
+    type Cursor = HeapItem & { job: QueuedJob; readonly later: Iterator<QueuedJob, undefined> };
+    const cursors = new Heap<Cursor>((a, b) => this.#order(a.job, b.job));
+    const advance = (later: Cursor["later"]): void => {
+      const job = later.next().value;
+      if (job) cursors.add({ job, later, heapIndex: 0 });
+    };
+    for (const [shape, lane] of this.#lanes) if (wanted(shape)) advance(lane.jobs.ascending());
+    for (let cursor = cursors.first(); cursor; cursor = cursors.first()) {
+      cursors.remove(cursor);
+      yield cursor.job;
+      advance(cursor.later);
+    }
+  }
+
   add(job: QueuedJob): void {
     const lane = this.#lanes.get(job.shape);
     this.#size++;

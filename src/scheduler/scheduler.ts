@@ -6,6 +6,7 @@ import type { ShareUsage, UsageChange } from "../model/usage.ts";
 import type { Misfit, WaitReason } from "../model/wait-reason.ts";
 import { Booking } from "./booking.ts";
 import { Cluster } from "./cluster.ts";
+import { dispatchOrder } from "./dispatch-order.ts";
 import { HISTORY_MS, UsageLedger } from "./fair-share/usage-ledger.ts";
 import type { Hold } from "./hold.ts";
 import { judge, type Slot } from "./judge.ts";
@@ -129,6 +130,15 @@ export class Scheduler<Job extends QueuedJob> {
   misfitsOf(queue: string, shape: JobShape): readonly Misfit[] | undefined {
     const { options, misfits } = this.#cluster.queue(queue).prospectsOf(shape);
     return options.length > 0 ? undefined : misfits;
+  }
+
+  /** The queue's runnable jobs, in the order that they are expected to start. Those that cannot fit come last. */
+  *lineOf(name: string, nowMs: number): Generator<Job> {
+    const queue = this.#cluster.queue(name);
+    yield* dispatchOrder(queue, nowMs) as Generator<Job>;
+    for (const { backlog } of queue.waitingShares) {
+      yield* backlog.inOrder((shape) => queue.prospectsOf(shape).options.length === 0) as Generator<Job>;
+    }
   }
 
   shares(nowMs: number): ShareStanding[] {

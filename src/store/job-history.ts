@@ -8,6 +8,8 @@ const GREATEST_ID = "ffffffff-ffff-ffff-ffff-ffffffffffff";
 
 export interface StoredJob extends JobRecord {
   readonly labels: Labels;
+  /** `NAME:REVISION`. */
+  readonly definition?: string;
 }
 
 export interface JobFilter {
@@ -16,6 +18,12 @@ export interface JobFilter {
   readonly shares?: readonly string[];
   readonly status?: JobStatus;
   readonly name?: string;
+  /** Any of these patterns, in either case of A to Z. */
+  readonly caselessNames?: readonly string[];
+  /** Any of these patterns, against `NAME:REVISION`. */
+  readonly definitions?: readonly string[];
+  readonly createdAfterMs?: number;
+  readonly createdBeforeMs?: number;
   readonly beforeSerial?: number;
 }
 
@@ -41,6 +49,11 @@ function joined(conditions: readonly Condition[], operator: "AND" | "OR"): Condi
   const neutral = operator === "AND" ? "1 = 1" : "1 = 0";
   const sql = conditions.map(([text]) => text).join(` ${operator} `) || neutral;
   return [`(${sql})`, ...conditions.flatMap(([, ...parameters]) => parameters)];
+}
+
+function anyOf(column: string, patterns: readonly string[] | undefined): Condition[] {
+  const each = patterns?.map((pattern) => matching(column, pattern));
+  return each ? [joined(each, "OR")] : [];
 }
 
 function childOf(parent: StoredJob, row: ChildRow): StoredJob {
@@ -75,13 +88,18 @@ export class JobHistory {
   }
 
   /** Newest first. An array is one job. */
-  list({ queue, shares, status, name, beforeSerial }: JobFilter, limit: number): Promise<StoredJob[]> {
-    const anyShare = shares?.map((share) => matching("share", share));
+  list(filter: JobFilter, limit: number): Promise<StoredJob[]> {
+    const { queue, shares, status, name, definitions, createdAfterMs, createdBeforeMs, beforeSerial } = filter;
+    const lowerNames = filter.caselessNames?.map((text) => text.replace(/[A-Z]/g, (letter) => letter.toLowerCase()));
     const conditions = [
       ...when(queue, "queue = ?"),
-      ...(anyShare ? [joined(anyShare, "OR")] : []),
+      ...anyOf("share", shares),
       ...when(status, "status = ?"),
       ...(name === undefined ? [] : [matching("name", name)]),
+      ...anyOf("LOWER(name)", lowerNames),
+      ...anyOf("definition", definitions),
+      ...when(createdAfterMs, "created_at > ?"),
+      ...when(createdBeforeMs, "created_at < ?"),
       ...when(beforeSerial, "serial < ?"),
     ];
     return this.#jobs(joined(conditions, "AND"), "serial DESC", limit);
@@ -119,8 +137,16 @@ export class JobHistory {
   }
 
   async #jobs([where, ...parameters]: Condition, order: string, limit: number): Promise<StoredJob[]> {
-    const query = `SELECT ${HEADER_COLUMNS}, labels, state FROM jobs WHERE ${where} ORDER BY ${order} LIMIT ?`;
-    const rows = await this.#sql.all<JobRow & { labels: string }>(query, [...parameters, limit]);
-    return rows.map((row) => ({ header: headerOf(row), labels: JSON.parse(row.labels), state: JSON.parse(row.state) }));
+    const query = `SELECT ${HEADER_COLUMNS}, labels, definition, state FROM jobs WHERE ${where} ORDER BY ${order} LIMIT ?`;
+    const rows = await this.#sql.all<JobRow & { labels: string; definition: string | null }>(query, [
+      ...parameters,
+      limit,
+    ]);
+    return rows.map((row) => ({
+      header: headerOf(row),
+      labels: JSON.parse(row.labels),
+      definition: row.definition ?? undefined,
+      state: JSON.parse(row.state),
+    }));
   }
 }

@@ -27,7 +27,7 @@ export interface ChildRow {
 }
 
 export const HEADER_COLUMNS = "serial, id, name, queue, share, spec_hash, environment_hash, created_at, details";
-export const NEW_JOB_COLUMNS = `${HEADER_COLUMNS}, labels, idempotency_key, fingerprint, status, stopped_at, state`;
+export const NEW_JOB_COLUMNS = `${HEADER_COLUMNS}, labels, definition, idempotency_key, fingerprint, status, stopped_at, state`;
 
 export function headerOf(row: HeaderRow, details: HeaderDetails = JSON.parse(row.details)): JobHeader {
   return {
@@ -52,7 +52,7 @@ export function stateValues(state: JobState): SqlValue[] {
 }
 
 /** For `NEW_JOB_COLUMNS`. */
-export function newJobValues({ header, labels, idempotency, state }: NewJob): SqlValue[] {
+export function newJobValues({ header, labels, definition, idempotency, state }: NewJob): SqlValue[] {
   const { priority, submittedBy, after, array } = header;
   return [
     header.serial,
@@ -65,6 +65,7 @@ export function newJobValues({ header, labels, idempotency, state }: NewJob): Sq
     header.createdAtMs,
     JSON.stringify({ priority, submittedBy, after, array } satisfies HeaderDetails),
     JSON.stringify(labels),
+    definition ?? null,
     idempotency?.key ?? null,
     idempotency?.fingerprint ?? null,
     ...stateValues(state),

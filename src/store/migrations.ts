@@ -15,7 +15,7 @@ export const MIGRATIONS: readonly Migration[] = [
     `CREATE TABLE jobs (
       serial ${integerKey} PRIMARY KEY, id TEXT NOT NULL UNIQUE, name TEXT NOT NULL,
       queue TEXT NOT NULL, share TEXT NOT NULL, spec_hash TEXT NOT NULL, environment_hash TEXT,
-      created_at BIGINT NOT NULL, details TEXT NOT NULL, labels TEXT NOT NULL,
+      created_at BIGINT NOT NULL, details TEXT NOT NULL, labels TEXT NOT NULL, definition TEXT,
       idempotency_key TEXT, fingerprint TEXT,
       status TEXT NOT NULL, stopped_at BIGINT, state TEXT NOT NULL
     )`,

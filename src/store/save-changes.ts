@@ -5,7 +5,7 @@ import { placeholders, type SqlValue, type Statement } from "./sql.ts";
 
 const INSERT_JOB = `INSERT INTO jobs (${NEW_JOB_COLUMNS}) VALUES (${placeholders(NEW_JOB_COLUMNS.split(",").length)})`;
 
-function saveJobs({ texts, newJobs, states }: Changes): Statement[] {
+function saveJobs({ texts, newJobs, states, labels }: Changes): Statement[] {
   const jobs: SqlValue[][] = [];
   const children: SqlValue[][] = [];
   for (const { header, index, state } of states) {
@@ -16,6 +16,10 @@ function saveJobs({ texts, newJobs, states }: Changes): Statement[] {
     { sql: "INSERT INTO texts (hash, body) VALUES (?, ?) ON CONFLICT (hash) DO NOTHING", rows: [...texts] },
     { sql: INSERT_JOB, rows: newJobs.map(newJobValues) },
     { sql: "UPDATE jobs SET status = ?, stopped_at = ?, state = ? WHERE serial = ?", rows: jobs },
+    {
+      sql: "UPDATE jobs SET labels = ? WHERE serial = ?",
+      rows: labels.map(([serial, all]) => [JSON.stringify(all), serial]),
+    },
     {
       sql: `INSERT INTO children (serial, array_index, status, state) VALUES (?, ?, ?, ?)
         ON CONFLICT (serial, array_index) DO UPDATE SET status = excluded.status, state = excluded.state`,

@@ -1,10 +1,12 @@
 import { z } from "zod";
 import { parseDurationMs } from "../duration.ts";
-import { deviceAmount, duration, fields, resourceName } from "../schema.ts";
+import { deviceAmount, duration, fields, oneOf, resourceName } from "../schema.ts";
+import { BLOCKAGES } from "../wait-reason.ts";
 import { apiVersion, metadata, state } from "./metadata.ts";
 
 export const DEFAULT_QUEUE = "default";
-const MOST_NODE_GROUPS = 16;
+export const MOST_NODE_GROUPS = 16;
+export const MOST_WAIT_LIMITS = 16;
 
 const spec = fields({
   state: state.optional().describe("A disabled queue refuses new jobs and finishes those that it has"),
@@ -30,6 +32,11 @@ const spec = fields({
     .describe("The most that each share may have running in this queue"),
   defaultTimeout: duration.optional(),
   maxTimeout: duration.optional(),
+  waitLimits: z
+    .array(fields({ when: oneOf(BLOCKAGES).optional().describe("Any of them, if absent"), cancelAfter: duration }))
+    .max(MOST_WAIT_LIMITS)
+    .optional()
+    .describe("Cancels a job that the queue could not start even when idle"),
 }).refine(
   ({ defaultTimeout, maxTimeout }) =>
     defaultTimeout === undefined ||

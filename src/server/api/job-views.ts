@@ -3,7 +3,7 @@ import { formatArrayPlan, sizeOf } from "../../model/array-plan.ts";
 import { describeEnding } from "../../model/ending-words.ts";
 import { type Attempt, idOf, type JobRecord } from "../../model/job.ts";
 import { shapeOf } from "../../model/job-shape.ts";
-import { commandLineOf, containerOf, type JobSpec } from "../../model/job-spec.ts";
+import { commandLineOf, containerOf, type JobSpec, referenceTo } from "../../model/job-spec.ts";
 import { exitCodeOf } from "../../model/outcome.ts";
 import { describeWait } from "../../model/wait-words.ts";
 import type { StoredJob } from "../../store/job-history.ts";
@@ -79,7 +79,7 @@ export function detailOf(job: StoredJob, spec: JobSpec, engine: Engine): JobDeta
     timeoutSeconds: spec.timeoutMs === undefined ? null : spec.timeoutMs / 1000,
     retries: spec.retries ?? 0,
     output: spec.output ?? null,
-    definition: spec.definition ? `${spec.definition.name}:${spec.definition.revision}` : null,
+    definition: spec.definition ? referenceTo(spec.definition) : null,
     parameters: spec.parameters ?? {},
     after: [...(header.after ?? [])],
     template: spec.template,

@@ -2,7 +2,9 @@ import { randomUUID } from "node:crypto";
 import { type Admitted, type Application, admit, shareOf } from "../../admission/admit.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { hashOf } from "../../engine/spec-table.ts";
+import type { Catalog } from "../../model/config/catalog.ts";
 import type { Idempotency, Submission } from "../../model/job.ts";
+import type { JobRequest } from "../../model/job-request.ts";
 import { shapeOf } from "../../model/job-shape.ts";
 import { quote, Refusal } from "../../model/refusal.ts";
 import { describeMisfits } from "../../model/wait-words.ts";
@@ -38,8 +40,11 @@ function misfitWarnings(engine: Engine, { queue, spec }: Submission): string[] {
   return misfits ? [describeMisfits(misfits)] : [];
 }
 
+/** Checks or completes a request by the configuration in force. A repeated request does not come to it again. */
+export type Completion = (request: JobRequest, catalog: Catalog) => JobRequest;
+
 /** Resolves once the job is on disk. */
-export function submitJob(services: Services, application: Application): Promise<Submitted> {
+export function submitJob(services: Services, application: Application, complete?: Completion): Promise<Submitted> {
   const share = shareOf(application);
   const idempotency = idempotencyOf(application);
   return services.writer.runPrepared(async () => {
@@ -50,7 +55,8 @@ export function submitJob(services: Services, application: Application): Promise
     return (engine, nowMs) => {
       const uncommitted = idempotency && engine.uncommittedClaim(share, idempotency.key);
       if (uncommitted) return repeatOf(uncommitted, idempotency);
-      const { submission, warnings } = admit({ ...application, after }, engine.config, services.host);
+      const request = complete?.(application.request, engine.config) ?? application.request;
+      const { submission, warnings } = admit({ ...application, request, after }, engine.config, services.host);
       const id = randomUUID();
       engine.submit({ id, submission, idempotency, dependencies: known }, nowMs);
       return { id, duplicate: false, warnings: [...warnings, ...misfitWarnings(engine, submission)] };

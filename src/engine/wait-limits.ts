@@ -1,0 +1,48 @@
+import type { Catalog } from "../model/config/catalog.ts";
+import { parseDurationMs } from "../model/duration.ts";
+import { blockageOf } from "../model/wait-reason.ts";
+import type { Scheduler } from "../scheduler/scheduler.ts";
+import type { Deadlines } from "./deadlines.ts";
+import type { LiveJob } from "./live-job.ts";
+
+/** Gives a deadline to each runnable job that its queue cannot start at all, by the queue's `waitLimits`. */
+export class WaitLimits {
+  readonly #catalog: Catalog;
+  readonly #scheduler: Scheduler<LiveJob>;
+  readonly #deadlines: Deadlines;
+  #unchecked: LiveJob[] = [];
+
+  constructor(catalog: Catalog, scheduler: Scheduler<LiveJob>, deadlines: Deadlines) {
+    this.#catalog = catalog;
+    this.#scheduler = scheduler;
+    this.#deadlines = deadlines;
+  }
+
+  /** The job has become runnable. */
+  notice(job: LiveJob): void {
+    if (this.#catalog.JobQueue.get(job.queue)?.spec.waitLimits) this.#unchecked.push(job);
+  }
+
+  /** The limits, or what the queues can run, may have changed. */
+  review(jobs: Iterable<LiveJob>, nowMs: number): void {
+    for (const job of jobs) if (job.state.status === "RUNNABLE") this.#check(job, nowMs);
+  }
+
+  checkNoticed(nowMs: number): void {
+    this.review(this.#unchecked, nowMs);
+    this.#unchecked = [];
+  }
+
+  #check(job: LiveJob, nowMs: number): void {
+    const earlier = this.#deadlines.forget(job);
+    const limits = this.#catalog.JobQueue.get(job.queue)?.spec.waitLimits;
+    const misfits = limits && this.#scheduler.misfitsOf(job.queue, job.shape);
+    if (!misfits) return;
+    const blockage = blockageOf(misfits);
+    const matching = limits.filter(({ when = blockage }) => when === blockage);
+    if (matching.length === 0) return;
+    const limitMs = Math.min(...matching.map(({ cancelAfter }) => parseDurationMs(cancelAfter)));
+    const unbroken = earlier?.stop.kind === "waitedTooLong" && earlier.stop.blockage === blockage;
+    this.#deadlines.set(job, unbroken ? earlier.sinceMs : nowMs, { kind: "waitedTooLong", blockage, limitMs });
+  }
+}

@@ -1,0 +1,38 @@
+import type { RefusalCode } from "../../model/refusal.ts";
+import { asRefusal } from "../request-body.ts";
+
+/** An error under AWS's own name, for the cases that a `Refusal`'s code does not tell apart. */
+export class AwsError extends Error {
+  readonly status: number;
+  readonly type: string;
+
+  constructor(status: number, type: string, message: string) {
+    super(message);
+    this.status = status;
+    this.type = type;
+  }
+}
+
+/** Each service has its own names for a client's mistake and for a fault of its own. */
+export interface ErrorNames {
+  readonly invalid: string;
+  readonly notFound: string;
+  readonly fault: string;
+}
+
+/** Undefined if the server is at fault. */
+export function asAwsError(error: unknown, names: ErrorNames): AwsError | undefined {
+  if (error instanceof AwsError) return error;
+  const refusal = asRefusal(error);
+  const kinds: Record<RefusalCode, [number, string]> = {
+    invalid: [400, names.invalid],
+    conflict: [400, names.invalid],
+    tooLarge: [400, names.invalid],
+    notFound: [400, names.notFound],
+    unauthenticated: [403, "UnrecognizedClientException"],
+    forbidden: [403, "AccessDeniedException"],
+    // Clients retry a 503.
+    unavailable: [503, names.fault],
+  };
+  return refusal && new AwsError(...kinds[refusal.code], refusal.message);
+}

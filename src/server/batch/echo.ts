@@ -1,0 +1,42 @@
+import { z } from "zod";
+import type { JobSpec } from "../../model/job-spec.ts";
+import { fields, oneOf } from "../../model/schema.ts";
+import { echoedContainerProperties } from "./schemas/container.ts";
+
+/** Holds, as JSON, what AWS clients expect back and Fairlead's own fields do not say. */
+const ECHO_ANNOTATION = "batch.amazonaws.com/echo";
+
+type Annotations = Readonly<Record<string, string>>;
+
+export function withEcho(annotations: Annotations | undefined, echo: object): Annotations | undefined {
+  const { [ECHO_ANNOTATION]: _, ...others } = annotations ?? {};
+  const json = JSON.stringify(echo);
+  const all = json === "{}" ? others : { ...others, [ECHO_ANNOTATION]: json };
+  return Object.keys(all).length > 0 ? all : undefined;
+}
+
+/** Anyone can write the annotation through the native API, so one that makes no sense reads as absent. */
+export function echoIn<Echo>(annotations: Annotations | undefined, schema: z.ZodType<Echo>): Echo | undefined {
+  const json = annotations?.[ECHO_ANNOTATION];
+  try {
+    return json === undefined ? undefined : schema.safeParse(JSON.parse(json)).data;
+  } catch {
+    return undefined;
+  }
+}
+
+/** What reaches a job from its definition, so that the job can be described after the definition is gone. */
+export const jobEcho = fields({
+  container: echoedContainerProperties.optional(),
+  propagateTags: z.boolean().optional(),
+  platformCapabilities: z
+    .array(oneOf(["EC2", "FARGATE", "MANAGED_INSTANCES"]))
+    .max(3)
+    .optional(),
+});
+
+export type JobEcho = z.output<typeof jobEcho>;
+
+export function jobEchoOf(spec: JobSpec): JobEcho {
+  return echoIn(spec.template.metadata?.annotations, jobEcho) ?? {};
+}

@@ -1,0 +1,33 @@
+import type { AttemptRef } from "../../engine/executor.ts";
+import { splitId } from "../../model/job.ts";
+import type { JobSpec } from "../../model/job-spec.ts";
+import { jobEchoOf } from "./echo.ts";
+
+export const DEFAULT_LOG_GROUP = "/aws/batch/job";
+/** Stands in for the definition of a job that was submitted without one. */
+export const NO_DEFINITION = "no-definition";
+
+const TASK_ID = /^([0-9a-f]{8})([0-9a-f]{4})([0-9a-f]{4})([0-9a-f]{4})([0-9a-f]{12})(?:-(\d{1,10}))?-([1-9]\d{0,3})$/;
+
+export function logGroupOf(spec: JobSpec): string {
+  return jobEchoOf(spec).container?.logConfiguration?.options?.["awslogs-group"] ?? DEFAULT_LOG_GROUP;
+}
+
+/** AWS's task ids are random. These name their attempt, so a stream is found with no index. */
+export function taskIdOf({ jobId, attempt }: AttemptRef): string {
+  const { root, index } = splitId(jobId);
+  return [root.replaceAll("-", ""), ...(index === undefined ? [] : [index]), attempt].join("-");
+}
+
+export function logStreamOf(spec: JobSpec, attempt: AttemptRef): string {
+  const prefix = jobEchoOf(spec).container?.logConfiguration?.options?.["awslogs-stream-prefix"];
+  return `${prefix ?? spec.definition?.name ?? NO_DEFINITION}/default/${taskIdOf(attempt)}`;
+}
+
+/** The attempt that a stream's name ends in. The caller checks the rest of the name against `logStreamOf`. */
+export function attemptOfLogStream(stream: string): AttemptRef | undefined {
+  const match = TASK_ID.exec(stream.slice(stream.lastIndexOf("/") + 1));
+  if (!match) return undefined;
+  const root = match.slice(1, 6).join("-");
+  return { jobId: match[6] === undefined ? root : `${root}:${match[6]}`, attempt: Number(match[7]) };
+}
