@@ -9,6 +9,7 @@ import { LOCAL_POOL, type NodeInfo } from "../model/node.ts";
 import { Refusal } from "../model/refusal.ts";
 import { lockDirectory } from "../store/directory-lock.ts";
 import { JobHistory } from "../store/job-history.ts";
+import { LogHistory } from "../store/log-history.ts";
 import { migrate } from "../store/migrations.ts";
 import { SqlStore } from "../store/sql-store.ts";
 import { Sqlite } from "../store/sqlite.ts";
@@ -92,6 +93,7 @@ async function openServices(
   return {
     writer,
     history: new JobHistory(database),
+    logHistory: new LogHistory(database),
     texts: store,
     logs,
     watch,

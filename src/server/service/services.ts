@@ -3,12 +3,14 @@ import type { JobLogs } from "../../engine/job-logs.ts";
 import type { Store } from "../../engine/store.ts";
 import type { Writer } from "../../engine/writer.ts";
 import type { JobHistory } from "../../store/job-history.ts";
+import type { LogHistory } from "../../store/log-history.ts";
 import type { JobWatch } from "./job-watch.ts";
 
 /** What a request can reach, whichever API it came by. */
 export interface Services {
   readonly writer: Writer;
   readonly history: JobHistory;
+  readonly logHistory: LogHistory;
   readonly texts: Pick<Store, "text">;
   readonly logs: JobLogs;
   readonly watch: JobWatch;
