@@ -1,0 +1,58 @@
+import { z } from "zod";
+import { Refusal } from "../../../model/refusal.ts";
+import { fields, oneOf } from "../../../model/schema.ts";
+import { validate } from "../../../model/validate.ts";
+import { refused } from "../schemas/wire.ts";
+import { groupArnOf, groupNameIn, knownGroups } from "./log-groups.ts";
+import {
+  describeFields,
+  groupIdentifier,
+  type LogsCall,
+  logName,
+  MOST_DESCRIBED,
+  readToken,
+  tokenFor,
+} from "./request.ts";
+
+const requestSchema = fields({
+  ...describeFields,
+  logGroupNamePrefix: logName.optional(),
+  logGroupNamePattern: z.string().max(512).optional(),
+  logGroupIdentifiers: z.array(groupIdentifier).min(1).max(MOST_DESCRIBED).optional(),
+  logGroupClass: oneOf(["STANDARD", "INFREQUENT_ACCESS", "DELIVERY"]).optional(),
+  /** No account is linked. */
+  includeLinkedAccounts: z.boolean().optional(),
+  accountIdentifiers: refused("a server is one account"),
+});
+
+interface GroupDescription {
+  readonly logGroupName: string;
+  readonly arn: string;
+  readonly logGroupArn: string;
+  readonly logGroupClass: "STANDARD";
+}
+
+export function describeLogGroups(
+  call: LogsCall,
+  input: unknown,
+): { logGroups: GroupDescription[]; nextToken?: string } {
+  const request = validate(requestSchema, input);
+  const { logGroupNamePrefix: prefix = "", logGroupNamePattern: part = "", logGroupClass = "STANDARD" } = request;
+  const { nextToken, limit = MOST_DESCRIBED } = request;
+  if (prefix && part) throw Refusal.invalid(["logGroupNamePattern"], "cannot be given with logGroupNamePrefix");
+  const named = request.logGroupIdentifiers?.map((identifier, at) =>
+    groupNameIn(identifier, ["logGroupIdentifiers", at]),
+  );
+  const query = ["DescribeLogGroups", prefix, part, named];
+  const after = nextToken ? readToken(nextToken, query, z.string()) : "";
+  const names = [...(logGroupClass === "STANDARD" ? knownGroups(call) : [])]
+    .filter((name) => name > after && name.startsWith(prefix) && name.includes(part) && (named?.includes(name) ?? true))
+    .sort();
+  return {
+    logGroups: names.slice(0, limit).map((logGroupName) => {
+      const logGroupArn = groupArnOf(call.region, logGroupName);
+      return { logGroupName, arn: `${logGroupArn}:*`, logGroupArn, logGroupClass: "STANDARD" };
+    }),
+    nextToken: names.length > limit ? tokenFor(query, names[limit - 1]) : undefined,
+  };
+}

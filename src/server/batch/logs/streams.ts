@@ -1,0 +1,46 @@
+import { idOf, type JobRecord } from "../../../model/job.ts";
+import type { JobSpec } from "../../../model/job-spec.ts";
+import { ownsShare } from "../../../model/key.ts";
+import { Refusal } from "../../../model/refusal.ts";
+import { specOf } from "../../service/find-job.ts";
+import { attemptOfLogStream, logGroupOf, logStreamOf, taskIdOf } from "../log-stream.ts";
+import type { LogSource } from "./event-log.ts";
+import type { LogsCall } from "./request.ts";
+
+/** One attempt's log, under its AWS name. */
+export interface LogStream extends LogSource {
+  readonly name: string;
+}
+
+/** Where the jobs of one spec log to. */
+export interface Naming {
+  readonly group: string;
+  /** What comes before the task's id in a stream's name. */
+  readonly stem: string;
+}
+
+export function namingOf(spec: JobSpec): Naming {
+  const anyAttempt = { jobId: "0", attempt: 1 };
+  return { group: logGroupOf(spec), stem: logStreamOf(spec, anyAttempt).slice(0, -taskIdOf(anyAttempt).length) };
+}
+
+export function streamsOf(job: JobRecord, { stem }: Naming): LogStream[] {
+  return job.state.attempts.map((attempt, at) => {
+    const ref = { jobId: idOf(job), attempt: at + 1 };
+    return { name: stem + taskIdOf(ref), ref, attempt };
+  });
+}
+
+export async function findStream(
+  { services, key }: LogsCall,
+  group: string,
+  name: string,
+): Promise<LogStream | undefined> {
+  const ref = attemptOfLogStream(name);
+  const job = ref && (await services.history.get(ref.jobId));
+  if (!job) return undefined;
+  if (!ownsShare(key, job.header.share))
+    throw new Refusal("forbidden", `job ${job.header.id} belongs to another share`);
+  const naming = namingOf(await specOf(services, job));
+  return naming.group === group ? streamsOf(job, naming).find((stream) => stream.name === name) : undefined;
+}
