@@ -26,6 +26,8 @@ export interface Application {
   readonly after?: readonly Dependency[];
   /** For a rerun: the spec that the request is laid over. */
   readonly original?: JobSpec;
+  /** From whatever put the request together. */
+  readonly warnings?: readonly string[];
 }
 
 export interface Admitted {
@@ -53,13 +55,19 @@ function queueOf({ queue: name = DEFAULT_QUEUE }: JobRequest, catalog: Catalog):
   return queue;
 }
 
+/** A first run's spec without what admission worked out for it. */
+function asSubmitted({ unfilled, timeoutIsDefault, ...spec }: JobSpec): JobSpec {
+  return { ...withContainer(spec, unfilled ?? {}), timeoutMs: timeoutIsDefault ? undefined : spec.timeoutMs };
+}
+
 function baseOf({ actor, request, original }: Application, catalog: Catalog): Base {
   const firstRunner =
     original?.account === undefined ? undefined : { key: "of the first run", account: original.account };
-  if (request.definition === undefined) return { spec: original ?? EMPTY_SPEC, author: firstRunner };
+  const under = original ? asSubmitted(original) : EMPTY_SPEC;
+  if (request.definition === undefined) return { spec: under, author: firstRunner };
   const { metadata, spec, status } = definitionToRun(catalog, request.definition, actor);
   return {
-    spec: { ...composeSpec(EMPTY_SPEC, spec), definition: { name: metadata.name, revision: status.revision } },
+    spec: { ...composeSpec(under, spec), definition: { name: metadata.name, revision: status.revision } },
     priority: spec.priority,
     author: status.author ?? firstRunner,
   };
@@ -89,21 +97,17 @@ export function admit(application: Application, catalog: Catalog, host: HostAbil
   const base = baseOf(application, catalog);
 
   let spec = composeSpec(base.spec, request);
-  // A rerun's arguments have been filled already.
-  const unfilled = !original || request.definition !== undefined || request.command !== undefined;
-  if (!unfilled && request.parameters) {
-    throw Refusal.invalid(["parameters"], "can change in a rerun only if it names the definition again");
-  }
-  const warnings = unfilled ? checkParameters(spec, Object.keys(request.parameters ?? {})) : [];
-  if (unfilled) spec = fillParameters(spec);
-  spec = { ...spec, timeoutMs: timeoutIn(queue, spec.timeoutMs) };
+  const warnings = [...(application.warnings ?? []), ...checkParameters(spec, Object.keys(request.parameters ?? {}))];
+  const timeoutMs = timeoutIn(queue, spec.timeoutMs);
+  spec = { ...fillParameters(spec), timeoutMs, timeoutIsDefault: timeoutMs === spec.timeoutMs ? undefined : true };
   checkHasCommand(spec);
   checkConsistent(spec);
 
   // What a member wrote stays confined when an admin submits it, or a member could wait for that to become root.
   const member = actor.admin ? base.author : { key: actor.name, account: actor.user };
   if (member) spec = confine(spec, member, queue, catalog, host.canSwitchUser);
-  else spec = { ...spec, user: spec.user ?? actor.user };
+  else if (containerOf(spec).securityContext?.runAsUser === undefined)
+    spec = { ...spec, user: spec.user ?? actor.user };
 
   const runsAsProcess = host.ignoreImages || containerOf(spec).image === HOST_IMAGE;
   const submitter = runsAsProcess ? request.submitter : undefined;

@@ -27,9 +27,12 @@ export function checkParameters(spec: JobSpec, given: readonly string[]): string
 
 /** The spec with each argument `Ref::NAME` replaced. A value is one argument, and is not searched again. */
 export function fillParameters(spec: JobSpec): JobSpec {
-  if (!spec.parameters) return spec;
+  if (!spec.parameters || referencesIn(spec).length === 0) return spec;
   const values = new Map(Object.entries(spec.parameters));
   const fill = (argument: string): string => values.get(REFERENCE.exec(argument)?.[1] ?? "") ?? argument;
   const { command, args } = containerOf(spec);
-  return withContainer(spec, { command: command?.map(fill), args: args?.map(fill) });
+  return {
+    ...withContainer(spec, { command: command?.map(fill), args: args?.map(fill) }),
+    unfilled: { command, args },
+  };
 }

@@ -66,15 +66,16 @@ export class Configuration implements Catalog {
   }
 
   /** A new revision, even if it is the same as the last. */
-  planRevision({ status: _, ...definition }: JobDefinition, actor: Actor): ConfigEdit {
+  planRevision({ status: stated, ...definition }: JobDefinition, actor: Actor): ConfigEdit {
     const { name } = definition.metadata;
-    const latest = this.JobDefinition.get(name)?.at(-1);
+    const revisions = this.JobDefinition.get(name) ?? [];
+    const latest = revisions.at(-1);
     checkMayChange(actor, "JobDefinition", name, latest);
-    const status = {
-      revision: (latest?.status.revision ?? 0) + 1,
-      owner: latest || actor.admin ? latest?.status.owner : defaultShareOf(actor),
-      author: actor.admin ? undefined : { key: actor.name, account: actor.user },
-    };
+    // A member's code stays private and confined through an admin's edit, and through an export to another server.
+    const { owner, author } = actor.admin
+      ? { ...revisions.findLast(isActive)?.status, ...stated }
+      : { owner: latest?.status.owner ?? defaultShareOf(actor), author: { key: actor.name, account: actor.user } };
+    const status = { revision: (latest?.status.revision ?? 0) + 1, owner, author };
     return { action: latest ? "updated" : "created", document: { ...definition, status } };
   }
 
@@ -90,7 +91,7 @@ export class Configuration implements Catalog {
     if (kind === "JobDefinition") {
       const revisions = revisionsNamed(this, name).filter(isActive);
       if (revisions.length === 0) throw notFound(kind, name, actor.admin ? this.JobDefinition.keys() : []);
-      checkMayChange(actor, kind, name, revisions[0]);
+      for (const revision of revisions) checkMayChange(actor, kind, name, revision);
       return revisions.map((revision) => ({
         action: "deleted",
         document: { ...revision, status: { ...revision.status, deregisteredAtMs: nowMs } },

@@ -70,7 +70,9 @@ export class LifeCycle {
   /** A `cancelled` stop leaves jobs alone once they have started; any other ends them too. */
   stop(root: LiveJob, stop: Stop, nowMs: number): void {
     if (root.finished) return;
-    if (root instanceof LiveArray) this.#change(root, { ...root.state, stop });
+    if (root instanceof LiveArray && (stop.kind !== "cancelled" || root.counts.PENDING + root.counts.RUNNABLE > 0)) {
+      this.#change(root, { ...root.state, stop });
+    }
     for (const job of runnersOf(root)) {
       if (job.finished || job.state.stop) continue;
       const attempt = job.liveAttempt;

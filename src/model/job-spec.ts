@@ -28,9 +28,13 @@ export interface JobSpec {
   readonly retries?: number;
   readonly retryRules?: readonly RetryRule[];
   readonly timeoutMs?: number;
+  /** The limit is the queue's, so a rerun takes it afresh. */
+  readonly timeoutIsDefault?: true;
   readonly output?: string;
   readonly definition?: { readonly name: string; readonly revision: number };
   readonly parameters?: Variables;
+  /** The command line before its parameters were filled in, for a rerun to fill again. */
+  readonly unfilled?: Pick<Container, "command" | "args">;
 }
 
 /** `NAME:REVISION`. */

@@ -18,7 +18,7 @@ interface Turn extends HeapItem {
  * queue's mean run, and room came for each in its turn. It changes nothing, and costs only as much as is read of it.
  */
 export function* dispatchOrder(queue: QueueState, nowMs: number): Generator<QueuedJob> {
-  const { policy, hold, recentRuns } = queue;
+  const { policy, holds, recentRuns } = queue;
   const turns = new Heap<Turn>(
     (a, b) => (policy ? a.score - b.score || a.lastStart - b.lastStart : 0) || a.job.seq - b.job.seq,
   );
@@ -29,12 +29,12 @@ export function* dispatchOrder(queue: QueueState, nowMs: number): Generator<Queu
     if (job) turns.add({ share, later, job, score, lastStart: share.lastStart, heapIndex: 0 });
   }
 
-  const first = hold?.kept ? hold.job : undefined;
-  if (first) yield first;
+  const first = holds.filter(({ kept }) => kept).map(({ job }) => job);
+  yield* first;
   const runSeconds = (recentRuns.meanMs ?? RUN_MS_WHEN_UNKNOWN) / 1000;
   let lastStart = queue.lastStart;
   for (let turn = turns.first(); turn; turn = turns.first()) {
-    if (turn.job !== first) yield turn.job;
+    if (!first.includes(turn.job)) yield turn.job;
     const resources = queue.prospectsOf(turn.job.shape).options[0]?.resources;
     if (resources) turn.score += (queue.chargeMillis(resources) / 1000) * runSeconds * turn.share.weight;
     turn.lastStart = ++lastStart;

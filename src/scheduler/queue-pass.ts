@@ -1,7 +1,7 @@
 import { Heap } from "../model/heap.ts";
 import { shortOf } from "../model/resources.ts";
-import { type Hold, type HoldTarget, holdsUsefulRoom } from "./hold.ts";
-import { judge, type Slot, type Verdict } from "./judge.ts";
+import { awaitedBy, type Hold, type HoldTarget, holdsUsefulRoom } from "./hold.ts";
+import { judge, type Slot, type Verdict, type Wait } from "./judge.ts";
 import type { QueueState } from "./queue-state.ts";
 import type { QueuedJob } from "./queued-job.ts";
 import type { ShareState } from "./share-state.ts";
@@ -42,17 +42,17 @@ export class QueuePass {
     this.#nowMs = nowMs;
   }
 
-  /** Starts the job that kept a hold from an earlier pass, or renews its hold. */
-  serveKeptHold(): void {
+  /** Starts each job that kept a hold from an earlier pass, or renews its hold. */
+  serveKeptHolds(): void {
     const { queue } = this;
-    const hold = queue.hold;
-    queue.hold = undefined;
-    if (!hold?.kept) return;
-    const share = queue.shareNamed(hold.job.share);
-    share.limitedBy = undefined;
-    const verdict = this.#judge(share, hold.job);
-    if (!("reason" in verdict)) this.#start(hold.job, verdict);
-    else if (verdict.target) this.#hold(hold.job, renewedTarget(hold, verdict.target, queue), true);
+    for (const hold of queue.holds.splice(0)) {
+      if (!hold.kept) continue;
+      const share = queue.shareNamed(hold.job.share);
+      share.limitedBy = undefined;
+      const verdict = this.#judge(share, hold.job);
+      if (!("reason" in verdict)) this.#start(hold.job, verdict);
+      else if (verdict.target) this.#hold(hold.job, renewedTarget(hold, verdict.target, queue), true);
+    }
   }
 
   /** Starts the next job that can start. False when there is none. */
@@ -103,7 +103,7 @@ export class QueuePass {
       return true;
     }
     if (verdict.reason.kind === "shareLimit") share.limitedBy = verdict.reason;
-    if (verdict.target && !this.queue.hold) {
+    if (verdict.target && this.#mayHold(job, verdict, verdict.target)) {
       this.#hold(job, verdict.target, !verdict.turnedAwayBy && holdsUsefulRoom(verdict.target));
     }
     share.backlog.skip();
@@ -111,9 +111,17 @@ export class QueuePass {
     return false;
   }
 
+  #mayHold(job: QueuedJob, { turnedAwayBy }: Wait, target: HoldTarget): boolean {
+    const { holds } = this.queue;
+    if (holds.length === 0) return true;
+    const awaits = awaitedBy(target);
+    return !turnedAwayBy && holds.every((hold) => hold.awaits !== awaits && hold.job.shape !== job.shape);
+  }
+
   #hold(job: QueuedJob, target: HoldTarget, kept: boolean): void {
-    this.queue.hold = { ...target, job, kept };
-    this.#holds.push(this.queue.hold);
+    const hold = { ...target, job, awaits: awaitedBy(target), kept };
+    this.queue.holds.push(hold);
+    this.#holds.push(hold);
   }
 }
 
@@ -121,7 +129,7 @@ export class QueuePass {
 export function passOverQueues(queues: readonly QueueState[], holds: Hold[], start: StartJob, nowMs: number): void {
   const byLastStart = (a: QueuePass, b: QueuePass): number => a.queue.lastStart - b.queue.lastStart;
   const passes = queues.map((queue) => new QueuePass(queue, holds, start, nowMs)).sort(byLastStart);
-  for (const pass of passes) pass.serveKeptHold();
+  for (const pass of passes) pass.serveKeptHolds();
   const turns = passes.toSorted(byLastStart);
   for (let pass = turns.shift(); pass; pass = turns.shift()) {
     if (pass.startNext()) turns.push(pass);

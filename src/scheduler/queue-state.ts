@@ -1,4 +1,4 @@
-import type { JobQueue } from "../model/config/job-queue.ts";
+import { DEFAULT_QUEUE_PRIORITY, type JobQueue } from "../model/config/job-queue.ts";
 import type { JobShape } from "../model/job-shape.ts";
 import { parseMillis } from "../model/quantity.ts";
 import { addTo, noResources, type Resources } from "../model/resources.ts";
@@ -11,7 +11,6 @@ import type { GroupState } from "./placement/group-state.ts";
 import { byArrival, byPriority, type JobOrder } from "./queued-job.ts";
 import { ShareState } from "./share-state.ts";
 
-const DEFAULT_PRIORITY = 1;
 const UNLIMITED = Number.POSITIVE_INFINITY;
 
 export type ShareLimits = Readonly<Record<LimitedResource, number>>;
@@ -39,7 +38,7 @@ export class QueueState {
   /** Those with a runnable job. */
   readonly waitingShares = new Set<ShareState>();
   readonly recentRuns = new RecentRuns();
-  priority = DEFAULT_PRIORITY;
+  priority = DEFAULT_QUEUE_PRIORITY;
   /** Absent in a first-in-first-out queue. */
   policy: FairSharePolicy | undefined;
   groups: readonly GroupState[] = [];
@@ -49,7 +48,7 @@ export class QueueState {
   activeShares = 0;
   usedMillis = 0;
   lastStart = 0;
-  hold: Hold | undefined;
+  holds: Hold[] = [];
   #prospects = new WeakMap<JobShape, Prospects>();
 
   constructor(name: string) {
@@ -66,7 +65,7 @@ export class QueueState {
 
   configure(spec: JobQueue["spec"], policy: FairSharePolicy | undefined, groups: readonly GroupState[]): void {
     const { cpus, gpus, jobs = UNLIMITED } = spec.shareLimits ?? {};
-    this.priority = spec.priority ?? DEFAULT_PRIORITY;
+    this.priority = spec.priority ?? DEFAULT_QUEUE_PRIORITY;
     this.groups = groups;
     this.pool = poolOf(groups.filter((group) => group.enabled));
     this.shareLimits = {
@@ -78,7 +77,7 @@ export class QueueState {
     if (policy === this.policy) return;
     this.policy = policy;
     // The new policy may put another job first.
-    this.hold = undefined;
+    this.holds = [];
     for (const share of this.shares.values()) {
       share.weight = policy?.weightOf(share.name) ?? 1;
       share.backlog.orderBy(this.#jobOrder);

@@ -81,7 +81,7 @@ export class Scheduler<Job extends QueuedJob> {
     const share = queue.shareNamed(job.share);
     share.backlog.remove(job);
     if (share.backlog.size === 0) queue.waitingShares.delete(share);
-    if (queue.hold?.job === job) queue.hold = undefined;
+    if (queue.holds.length > 0) queue.holds = queue.holds.filter((hold) => hold.job !== job);
     this.#changed = true;
   }
 
@@ -121,7 +121,10 @@ export class Scheduler<Job extends QueuedJob> {
   explain(job: Job): WaitReason {
     const queue = this.#cluster.queue(job.queue);
     const rivals = this.#cluster.tiers.flat().filter(({ priority }) => priority >= queue.priority);
-    const holds = rivals.flatMap(({ hold }) => (hold && hold.job !== job ? [hold] : []));
+    const all = rivals.flatMap(({ holds }) => holds);
+    // A hold binds only the jobs behind it.
+    const own = all.findIndex((hold) => hold.job === job);
+    const holds = own < 0 ? all : all.slice(0, own);
     const verdict = judge({ queue, share: queue.shareNamed(job.share), shape: job.shape, holds });
     return "reason" in verdict ? verdict.reason : { kind: "next" };
   }

@@ -87,7 +87,7 @@ export function shareStandings(queue: QueueState, bookings: readonly Booking[], 
 }
 
 export function nodeStandings(cluster: Cluster): NodeStanding[] {
-  const holds = cluster.tiers.flat().flatMap(({ hold }) => (hold?.kept ? [hold] : []));
+  const holds = cluster.tiers.flat().flatMap((queue) => queue.holds.filter(({ kept }) => kept));
   return [...cluster.nodes].flatMap((node) => {
     if (!node.info) return [];
     const booked = { ...node.capacity };

@@ -5,6 +5,8 @@ import { Refusal } from "../model/refusal.ts";
 import type { Credentials } from "./options.ts";
 
 const STORE_FILE = "fairlead.db";
+const SWEPT_FOLDERS = ["run", "backups-in-progress"];
+const OWN_ENTRY = /^(fairlead\.db|server\.lock|admin\.json|logs$|run$|backups-in-progress$)/;
 /** New work is refused while less is free, so that the jobs already running can still record how they ended. */
 const RESERVE = { bytes: 64 * 2 ** 20, fraction: 0.05 };
 
@@ -58,7 +60,9 @@ export class DataDirectory {
     const { mode, uid } = statSync(this.path);
     const entries = readdirSync(this.path).filter((name) => name !== "lost+found");
     // A directory with other things in it, such as a project's, keeps its mode; each file of ours is private anyway.
-    const ours = entries.length === 0 || entries.includes(STORE_FILE);
+    const ours = entries.every((name) => OWN_ENTRY.test(name));
+    const clash = entries.includes(STORE_FILE) ? undefined : entries.find((name) => SWEPT_FOLDERS.includes(name));
+    if (clash) throw new Error(`it has a ${clash} but no ${STORE_FILE}, and the server deletes files under that name`);
     if (uid !== process.getuid?.() && process.getuid?.() === 0)
       throw new Error("it belongs to another user, who could replace its files");
     if (ours && uid === process.getuid?.()) chmodSync(this.path, 0o700);

@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
@@ -191,4 +191,28 @@ test("a job keeps its definition's settings after the definition is deregistered
   await server.ok("DELETE", "/config/JobDefinition/greet");
   expect((await server.finished(id)).definition).toBe("greet:1");
   expect(await server.log(id)).toBe("you\n");
+});
+
+test("an array's children that share an output file all append to it", async () => {
+  const server = await startTestServer();
+  const output = join(scratchDirectory(), "all.txt");
+  const command = ["sh", "-c", "echo $FAIRLEAD_ARRAY_INDEX"];
+  await server.finished(await server.submit({ command, array: "3%1", output }));
+  expect(readFileSync(output, "utf8")).toBe("0\n1\n2\n");
+});
+
+test("a job submitted from inside another does not take that one's index or directory", async () => {
+  const server = await startTestServer();
+  const submitter = { directory: "/", environment: { FAIRLEAD_ARRAY_INDEX: "7", PWD: "/" } };
+  const id = await server.submit({ command: ["env"], workingDir: "/usr", submitter });
+  await server.finished(id);
+  expect(await server.log(id)).toContain("PWD=/usr\n");
+  expect(await server.log(id)).not.toContain("FAIRLEAD_ARRAY_INDEX");
+});
+
+test("a rerun warns that it does not wait for a dependency that failed", async () => {
+  const server = await startTestServer();
+  const failed = await server.submit({ command: ["false"] });
+  const { id } = await server.finished(await server.submit({ command: ["true"], after: [failed] }));
+  expect((await server.ok("POST", `/jobs/${id}/rerun`)).warnings).toEqual([expect.stringContaining(failed)]);
 });

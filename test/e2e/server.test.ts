@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import Database from "better-sqlite3";
@@ -106,4 +106,14 @@ test("a body over the limit is refused before it is sent", async () => {
     expect.stringContaining("over the limit of 4 MiB"),
   ]);
   outgoing.destroy();
+});
+
+test("a directory with other files keeps them and its mode, and one with a run folder is refused", async () => {
+  const directory = scratchDirectory(0o755);
+  mkdirSync(join(directory, "run"));
+  const refused = await runCli(["serve", "--data", directory, "--port", "0"]);
+  expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("it has a run but no fairlead.db") });
+  renameSync(join(directory, "run"), join(directory, "results"));
+  await (await startTestServer({ dataDirectory: directory })).restart();
+  expect(statSync(directory).mode & 0o777).toBe(0o755);
 });

@@ -108,12 +108,18 @@ test("a member's container runs as the member, with no way up", async () => {
   const [harness, alice] = await Promise.all([Harness.open(), sandboxAccount("fl-alice")]);
   const job = shell("exec >/dev/stderr; id -u; id -G; grep -E 'CapBnd|NoNewPrivs' /proc/self/status", {
     spec: { account: "fl-alice", output: "container.out" },
-    container: { securityContext: { privileged: true, runAsUser: 0 } },
+    container: { securityContext: { runAsUser: 0 } },
   });
   const log = `${alice.uid}\n${alice.groups.join(" ")}\nCapBnd:\t0000000000000000\nNoNewPrivs:\t1\n`;
   expect(await harness.run(job)).toEqual({ exit: SUCCESS, log });
   expect(readFileSync(join(alice.home, "container.out"), "utf8")).toBe(log);
   expect(statSync(join(alice.home, "container.out")).uid).toBe(alice.uid);
+
+  const granted = shell("grep CapBnd /proc/self/status", {
+    spec: { account: "fl-alice" },
+    container: { securityContext: { capabilities: { add: ["CHOWN"] } } },
+  });
+  expect((await harness.run(granted)).log).toBe("CapBnd:\t0000000000000001\n");
 
   const local = inImage(["true"], { spec: { account: "fl-alice" }, container: { image: "oci-archive:/tmp/a.tar" } });
   expect((await harness.run(local)).exit).toMatchObject({ message: expect.stringContaining("from local files") });

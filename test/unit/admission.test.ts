@@ -194,3 +194,45 @@ test("only a plain process gets the submitter's directory and environment", () =
     [undefined, undefined],
   ]);
 });
+
+describe("a member's definition in an admin's hands", () => {
+  const nightly = definition("nightly", { command: ["id"] });
+
+  test("stays confined and private when revised, and when exported to another server", () => {
+    const [here, there] = [setUp(), setUp()];
+    const exported = here.apply(ALICE, nightly).document;
+    here.apply(ADMIN, definition("nightly", { command: ["id", "-u"] }));
+    there.apply(ADMIN, JSON.parse(JSON.stringify(exported)));
+    for (const { submit } of [here, there]) {
+      expect(submit({ definition: "nightly" }).spec.account).toBe("alice");
+      expect(() => submit({ definition: "nightly" }, BOB)).toThrow("does not exist");
+    }
+  });
+
+  test("becomes the admins' once it is deleted, and a member cannot claim another owner", () => {
+    const { engine, apply, submit } = setUp();
+    expect(apply(ALICE, { ...nightly, status: { owner: "ops" } }).document.status.owner).toBe("lab");
+    engine.reconfigure(engine.config.planDelete("JobDefinition", "nightly", ADMIN, 0), 0);
+    apply(ADMIN, nightly);
+    expect(submit({ definition: "nightly" }).spec.account).toBeUndefined();
+    expect(submit({ definition: "nightly" }, BOB).spec.account).toBe("bob");
+  });
+});
+
+test("a rerun keeps the first run's settings, and works out parameters and the queue's time limit afresh", () => {
+  const { engine, apply, submit } = setUp(queue("default", { maxTimeout: "1s" }), queue("long", { maxTimeout: "1d" }));
+  apply(ADMIN, definition("show", { command: ["echo", "Ref::who"], parameters: { who: "a" } }));
+  const original = submit({ definition: "show", cpus: 2, retries: 3, submitter: { directory: "/project" } }).spec;
+  for (const again of [{}, { definition: "show" }]) {
+    const request = { ...again, queue: "long", parameters: { who: "b" } };
+    const { spec } = admit({ actor: ADMIN, request, original }, engine.config, ROOT_SERVER).submission;
+    expect(commandLineOf(spec)).toEqual(["echo", "b"]);
+    expect(spec).toMatchObject({ retries: 3, timeoutMs: 86_400_000 });
+    expect(containerOf(spec)).toMatchObject({ workingDir: "/project", resources: { requests: { cpu: 2 } } });
+  }
+});
+
+test("a job's runAsUser wins over the Unix user of an admin's key", () => {
+  const job = container({ securityContext: { runAsUser: 1002 } });
+  expect(setUp().submit(job, { ...ADMIN, user: "ada" }).spec.user).toBeUndefined();
+});

@@ -190,3 +190,51 @@ describe("a share's limits", () => {
     expect(cluster.runFor(HOUR).startTimeOf(large)).toBeLessThan(14 * MINUTE);
   });
 });
+
+test("a job that waits for a GPU does not let small jobs starve a wide one", () => {
+  const cluster = new VirtualCluster([node(6, { gpus: 1 })], fairShare());
+  cluster.submit({ share: "gpu1", gpus: 1, runsMs: 24 * HOUR });
+  const second = cluster.step().submit({ share: "gpu2", gpus: 1 });
+  for (const runsMs of [700, 1100]) cluster.backlog({ share: "small", runsMs }, 6);
+  const wide = cluster.runFor(10_000).submit({ share: "wide", cpus: 4 });
+  cluster.runFor(MINUTE);
+  expect(cluster.startTimeOf(wide)).toBeLessThan(13_000);
+  expect(cluster.why(second)).toMatchObject({ kind: "room" });
+});
+
+describe("wait limits", () => {
+  const waitLimits = [{ when: "fitsNoNode", cancelAfter: "10m" }];
+
+  test("cancel a job that cannot fit, from when it is runnable, and none that only waits its turn", () => {
+    const cluster = new VirtualCluster(1, [queue("default", { waitLimits })]);
+    const first = cluster.submit({ runsMs: HOUR });
+    const [next, huge, later] = [{}, { cpus: 9 }, { cpus: 9, after: [first] }].map((job) => cluster.submit(job));
+    cluster.runFor(10 * MINUTE - 1);
+    expect(cluster.status(huge)).toBe("RUNNABLE");
+    expect(cluster.runFor(1).state(huge).ending).toMatchObject({ kind: "waitedTooLong", blockage: "fitsNoNode" });
+    expect(cluster.runFor(59 * MINUTE).status(later)).toBe("RUNNABLE");
+    cluster.runUntilIdle();
+    expect([next, later].map((id) => cluster.status(id))).toEqual(["SUCCEEDED", "FAILED"]);
+  });
+
+  test("follow the configuration, and an unrelated change does not restart the clock", () => {
+    const cluster = new VirtualCluster(4, [group("local", { maxVcpus: 1 })]);
+    const [saved, lost] = [2, 3].map((cpus) => cluster.submit({ cpus, runsMs: HOUR }));
+    cluster.runFor(HOUR).apply(queue("default", { waitLimits: [...waitLimits, { cancelAfter: "20m" }] }));
+    cluster.runFor(15 * MINUTE).apply(group("local", { maxVcpus: 2 }));
+    cluster.runFor(5 * MINUTE);
+    expect([cluster.status(saved), cluster.state(lost).ending?.blockage]).toEqual(["RUNNING", "overLimit"]);
+  });
+});
+
+test("the dispatch order is the order in which jobs then start", () => {
+  const cluster = new VirtualCluster(1, fairShare({ a: 0.5 }, { shareDecaySeconds: 604_800 }));
+  cluster.submit({ share: "b", runsMs: 1000 });
+  cluster.runUntilIdle();
+  const huge = cluster.submit({ share: "a", cpus: 5, priority: 9 });
+  for (const [share, priority] of Object.entries({ a: 0, b: 1 })) {
+    for (let at = 0; at < 4; at++) cluster.submit({ share, priority: priority * at, runsMs: 1000 });
+  }
+  const line = [...cluster.engine.scheduler.lineOf("default", cluster.nowMs + 1000)].map(({ id }) => id);
+  expect(line).toEqual([...cluster.runUntilIdle().startOrder().slice(1), huge]);
+});

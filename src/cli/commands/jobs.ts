@@ -49,6 +49,8 @@ async function jobs(flags: JobsFlags): Promise<void> {
   const found = await find(limit ?? TABLE_ROWS + 1);
   const shown = found.slice(0, limit ?? TABLE_ROWS);
   if (shown.length > 0) print(renderTable(COLUMNS, shown));
+  else if (!array && ["RUNNABLE", "STARTING", "RUNNING"].includes(filter.status ?? ""))
+    note("No job matches. An array is PENDING while its children run; `--array ID` lists them.");
   else if (Object.values(filter).some((value) => value !== undefined)) note("No job matches.");
   else note("No jobs yet. Try `fairlead run -- echo hello`.");
   if (found.length > shown.length) {

@@ -1,5 +1,5 @@
 import type { JobRequest } from "../../model/job-request.ts";
-import { describeProblem, type Problem } from "../../model/refusal.ts";
+import { describeProblem, type Problem, quote } from "../../model/refusal.ts";
 import { badUsage } from "../flag-values.ts";
 import { warn } from "../output/streams.ts";
 import { flagFor, requestFromFlags, type SubmissionFlags } from "./flags.ts";
@@ -52,13 +52,23 @@ function commandOf({ command, template }: JobRequest): string[] {
   return [command ?? [container?.command, container?.args]].flat(2).filter((word) => typeof word === "string");
 }
 
+/** Node has already replaced any bytes that are not UTF-8, so the job cannot be given them. */
+function encodingWarnings(request: JobRequest): string[] {
+  const mangled = [...commandOf(request), request.submitter?.directory ?? ""].find((text) => text.includes("\uFFFD"));
+  return mangled ? [`${quote(mangled)} is not UTF-8, so the job gets U+FFFD in place of some of its bytes`] : [];
+}
+
 /** Puts a request together from the flags, the Job file and the shell, and warns of what it leaves out. */
 export async function prepareSubmission(flags: SubmissionFlags, command: readonly string[]): Promise<Submission> {
   const file = flags.file === undefined ? undefined : await readJobFile(flags.file);
   const fromFlags = requestFromFlags(flags, command);
   const { submitter, warnings } = describeSubmitter(flags.cleanEnv ? {} : process.env);
   const request = { ...overlay(file?.request ?? {}, fromFlags), submitter };
-  warn([...warnings, ...sbatchWarnings(commandOf(request), String(request.workingDir ?? submitter.directory))]);
+  warn([
+    ...warnings,
+    ...encodingWarnings(request),
+    ...sbatchWarnings(commandOf(request), String(request.workingDir ?? submitter.directory)),
+  ]);
   return { request, place: (problem) => placeIn(fromFlags, file, problem) };
 }
 

@@ -50,7 +50,7 @@ export async function containerRequest(launch: Launch, setting: ContainerSetting
     ...option("entrypoint", isPodman && program !== undefined ? JSON.stringify([program]) : program),
     ...option("workdir", workingDir),
     ...(spec.template.spec.hostNetwork ? ["--network=host"] : []),
-    ...(member === undefined ? privilegeOptions(spec) : confinementOptions(member)),
+    ...(member === undefined ? privilegeOptions(spec) : confinementOptions(member, spec)),
     ...(containerOf(spec).securityContext?.readOnlyRootFilesystem ? ["--read-only"] : []),
     ...limitOptions(launch),
     ...(await variableOptions(launch, variablesFile)),
@@ -75,11 +75,14 @@ function option(name: string, value: string | number | undefined): string[] {
   return value === undefined ? [] : [`--${name}=${value}`];
 }
 
-function confinementOptions({ uid, gid, groups }: Identity): string[] {
+/** A member's job with more rights is placed only on a node group that allows them. */
+function confinementOptions({ uid, gid, groups }: Identity, spec: JobSpec): string[] {
+  const { privileged, capabilities } = containerOf(spec).securityContext ?? {};
+  const added = (capabilities?.add ?? []).map((capability) => `--cap-add=${capability}`);
   return [
     `--user=${uid}:${gid}`,
     ...groups.map((group) => `--group-add=${group}`),
-    "--cap-drop=ALL",
+    ...(privileged ? ["--privileged"] : ["--cap-drop=ALL", ...added]),
     "--security-opt=no-new-privileges",
   ];
 }

@@ -6,6 +6,8 @@ import { DEFAULT_PATH } from "./programs.ts";
 import type { Request } from "./request.ts";
 import { encodeUlimit } from "./ulimits.ts";
 
+const ABOUT_THE_JOB = /^(FAIRLEAD_ARRAY_INDEX$|AWS_BATCH_)/;
+
 /** What a keeper needs to run a plain process. */
 export function hostRequest(launch: Launch, identity: Identity): Request {
   const { spec } = launch;
@@ -17,7 +19,7 @@ export function hostRequest(launch: Launch, identity: Identity): Request {
     ["PATH", DEFAULT_PATH],
     ["SHELL", identity.shell],
     ...account,
-    ...Object.entries(launch.environment),
+    ...inheritedVariables(launch),
     ...(identity.switched ? account : []),
     ...declaredVariables(launch),
   ]);
@@ -29,6 +31,13 @@ export function hostRequest(launch: Launch, identity: Identity): Request {
     ulimits: spec.ulimits?.map(encodeUlimit),
     confined: spec.account !== undefined,
   };
+}
+
+/** The submitter may itself be a job, or stand in another directory. */
+function inheritedVariables({ environment, spec }: Launch): [string, string][] {
+  return Object.entries(environment)
+    .filter(([name]) => !ABOUT_THE_JOB.test(name))
+    .map(([name, value]) => [name, name === "PWD" ? (containerOf(spec).workingDir ?? value) : value]);
 }
 
 /** The variables that a container gets too. A later one overrides an earlier one. */
@@ -44,8 +53,13 @@ export function hostAccess(launch: Launch, identity: Identity, workingDir: strin
     directory: workingDir ?? identity.home,
     directoryIsOptional: workingDir === undefined,
     output: outputPathOf(launch),
-    outputIsFresh: launch.attempt === 1,
+    // Children that share one file all append to it.
+    outputIsFresh: launch.attempt === 1 && (launch.arrayIndex === undefined || namesEachChild(launch.spec.output)),
   };
+}
+
+function namesEachChild(output = ""): boolean {
+  return output.replaceAll("%%", "").includes("%a");
 }
 
 function outputPathOf({ spec, jobId, arrayIndex, name }: Launch): string | undefined {

@@ -31,7 +31,7 @@ export function revisionsNamed(catalog: Catalog, reference: string): DefinitionR
   return all.filter(({ status }) => revision === undefined || String(status.revision) === revision);
 }
 
-export function describeMissing(kind: ConfigKind, name: string, known: Iterable<string>): string {
+export function describeMissing(kind: string, name: string, known: Iterable<string>): string {
   return `${kind} ${quote(name)} does not exist${suggest(name, known)}`;
 }
 

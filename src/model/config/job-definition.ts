@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { jobSettingsSchema } from "../job-request.ts";
-import { fields } from "../schema.ts";
+import { fields, shareName } from "../schema.ts";
 import { apiVersion, metadata } from "./metadata.ts";
 
 export const jobDefinitionSchema = fields({
@@ -8,7 +8,14 @@ export const jobDefinitionSchema = fields({
   kind: z.literal("JobDefinition"),
   metadata,
   spec: jobSettingsSchema,
-  status: z.unknown().optional().describe("Written by the server, and ignored when applied"),
+  status: fields({
+    revision: z.int().optional(),
+    owner: shareName.optional(),
+    author: fields({ key: shareName, account: z.string().max(64).optional() }).optional(),
+    deregisteredAtMs: z.int().optional(),
+  })
+    .optional()
+    .describe("Written by the server. When an admin applies it, owner and author are kept and the rest is ignored"),
 });
 
 export type JobDefinition = z.output<typeof jobDefinitionSchema>;

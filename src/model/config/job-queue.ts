@@ -5,6 +5,7 @@ import { BLOCKAGES } from "../wait-reason.ts";
 import { apiVersion, metadata, state } from "./metadata.ts";
 
 export const DEFAULT_QUEUE = "default";
+export const DEFAULT_QUEUE_PRIORITY = 1;
 export const MOST_NODE_GROUPS = 16;
 export const MOST_WAIT_LIMITS = 16;
 

@@ -29,16 +29,18 @@ const shareDistribution = z
     }
   });
 
+export const schedulingPolicySpec = fields({
+  shareDecaySeconds: z.int().min(0).max(LONGEST_DECAY_SECONDS).optional().describe("Under 600 acts as 600"),
+  computeReservation: z.int().min(0).max(99).optional(),
+  shareDistribution: shareDistribution.optional(),
+  chargeBy: oneOf(["vcpu", "dominant"]).optional(),
+});
+
 export const schedulingPolicySchema = fields({
   apiVersion,
   kind: z.literal("SchedulingPolicy"),
   metadata,
-  spec: fields({
-    shareDecaySeconds: z.int().min(0).max(LONGEST_DECAY_SECONDS).optional().describe("Under 600 acts as 600"),
-    computeReservation: z.int().min(0).max(99).optional(),
-    shareDistribution: shareDistribution.optional(),
-    chargeBy: oneOf(["vcpu", "dominant"]).optional(),
-  }).default({}),
+  spec: schedulingPolicySpec.default({}),
 });
 
 export type SchedulingPolicy = z.output<typeof schedulingPolicySchema>;

@@ -2,7 +2,9 @@ import { z } from "zod";
 import type { ConfigEdit } from "../../engine/configuration.ts";
 import { revisionOf } from "../../model/config/catalog.ts";
 import { DOCUMENT_SCHEMAS } from "../../model/config/document.ts";
+import type { DefinitionRevision } from "../../model/config/job-definition.ts";
 import { CONFIG_KINDS, type ConfigKind } from "../../model/config/kinds.ts";
+import type { Actor } from "../../model/key.ts";
 import { Refusal } from "../../model/refusal.ts";
 import { fields, oneOf } from "../../model/schema.ts";
 import { validate } from "../../model/validate.ts";
@@ -22,14 +24,22 @@ function kindOf(text: string): ConfigKind {
   return Refusal.under(["kind"], () => validate(kindSchema, text));
 }
 
-function warningsOf({ action, document }: ConfigEdit): string[] {
-  if (action === "deleted" || document.kind !== "SchedulingPolicy") return [];
+function ownershipWarnings({ metadata, status }: DefinitionRevision, actor: Actor): string[] {
+  if (!actor.admin || !status.author) return [];
+  const whose = `belongs to the share ${status.owner}, and runs as the member ${status.author.key}`;
+  return [`JobDefinition ${metadata.name} ${whose}; to make it the admins', delete it and apply it with no status`];
+}
+
+function warningsOf({ action, document }: ConfigEdit, actor: Actor): string[] {
+  if (action === "deleted") return [];
+  if (document.kind === "JobDefinition") return ownershipWarnings(document, actor);
+  if (document.kind !== "SchedulingPolicy") return [];
   const { shareDecaySeconds = 0 } = document.spec;
   const raised = shareDecaySeconds > 0 && shareDecaySeconds < 600;
   return raised ? [`SchedulingPolicy ${document.metadata.name}: a shareDecaySeconds under 600 acts as 600`] : [];
 }
 
-function changeListOf(edits: readonly ConfigEdit[]): ChangeList {
+function changeListOf(edits: readonly ConfigEdit[], actor: Actor): ChangeList {
   return {
     changes: edits.map(({ action, document }) => ({
       kind: document.kind,
@@ -37,7 +47,7 @@ function changeListOf(edits: readonly ConfigEdit[]): ChangeList {
       action,
       revision: revisionOf(document),
     })),
-    warnings: edits.flatMap(warningsOf),
+    warnings: edits.flatMap((edit) => warningsOf(edit, actor)),
   };
 }
 
@@ -51,7 +61,7 @@ export const CONFIG_ROUTES: readonly Route[] = [
     documentedBody: applyBody.extend({ documents: z.array(z.union(Object.values(DOCUMENT_SCHEMAS))) }),
     reply: changeList,
     handle: async ({ services, actor, body }) =>
-      changeListOf(await applyDocuments(services, actor, body.documents, body.dryRun ?? false)),
+      changeListOf(await applyDocuments(services, actor, body.documents, body.dryRun ?? false), actor),
   }),
   route({
     id: "listDocuments",
@@ -82,7 +92,8 @@ export const CONFIG_ROUTES: readonly Route[] = [
     reply: changeList,
     handle: async ({ services, actor, parameter, query }) => {
       const deletion = { kind: kindOf(parameter("kind")), name: parameter("name"), force: query.force ?? false };
-      return changeListOf(await services.writer.run((engine, nowMs) => deleteDocument(engine, actor, deletion, nowMs)));
+      const edits = await services.writer.run((engine, nowMs) => deleteDocument(engine, actor, deletion, nowMs));
+      return changeListOf(edits, actor);
     },
   }),
 ];

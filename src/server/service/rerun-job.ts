@@ -46,6 +46,17 @@ async function submitterOf(
   return { environment: text ? JSON.parse(text) : undefined };
 }
 
+async function dependencyWarnings({ history }: Services, { header }: StoredJob): Promise<string[]> {
+  for (const { job: id } of header.after ?? []) {
+    const status = id === undefined ? undefined : (await history.get(id))?.state.status;
+    if (status === undefined || status === "SUCCEEDED") continue;
+    return [
+      `the first run depended on job ${id}, which is ${status}; the rerun waits for nothing unless given --after`,
+    ];
+  }
+  return [];
+}
+
 /** The submission that runs a job again. Its dependencies on other jobs are not repeated. */
 export async function rerunApplication(
   services: Services,
@@ -57,6 +68,7 @@ export async function rerunApplication(
   const { overrides = {} } = rerun;
   const plan = await planOf(services, job, rerun);
   const sequential = after?.filter(({ type }) => type === "SEQUENTIAL") ?? [];
+  const warnings = overrides.after ? [] : await dependencyWarnings(services, job);
   const request = {
     name,
     queue,
@@ -68,5 +80,5 @@ export async function rerunApplication(
     after: [...(overrides.after ?? []), ...sequential],
     submitter: await submitterOf(services, actor, job, overrides.submitter),
   };
-  return { actor, request, original: await specOf(services, job) };
+  return { actor, request, original: await specOf(services, job), warnings };
 }

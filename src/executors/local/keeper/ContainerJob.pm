@@ -10,6 +10,7 @@ use Server;
 use System;
 
 my $POLL_MS = 10;
+my $PULL_PATIENCE_MS = 3_600_000;
 my $CLIENT_PATIENCE_MS = 60_000;
 my $KILL_PATIENCE_MS = 10_000;
 my $MOST_MESSAGE_BYTES = 1000;
@@ -72,8 +73,12 @@ sub fetch_image {
         return if $present;
         return "notPulled the image $image is not on this machine, and imagePullPolicy is Never" if $policy eq 'Never';
     }
-    my ($pulled, $text) = call_until($attempt, sub { $attempt->is_stopping }, 'pull', '--quiet', '--', $image);
+    # A job's time limit starts with its process, so nothing else would end a pull that has stalled.
+    my $give_up_at_ms = System::steady_ms() + $PULL_PATIENCE_MS;
+    my $is_late = sub { System::steady_ms() > $give_up_at_ms };
+    my ($pulled, $text) = call_until($attempt, sub { $attempt->is_stopping || $is_late->() }, 'pull', '--quiet', '--', $image);
     return $Attempt::STOPPED_EARLY if $attempt->is_stopping;
+    return "notPulled cannot pull the image $image: it took over an hour" if !$pulled && $is_late->();
     return $pulled ? undef : "notPulled cannot pull the image $image: " . ($text =~ s/.*\n//sr);
 }
 
