@@ -1,7 +1,9 @@
 import { type AddressInfo, isIPv6 } from "node:net";
-import Fastify, { type FastifyBaseLogger, type FastifyInstance } from "fastify";
+import Fastify, { type FastifyBaseLogger, type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
 import { Refusal } from "../model/refusal.ts";
-import { registerNativeApi, sendError } from "./api/native-api.ts";
+import { registerNativeApi, sendError, unknownRoute } from "./api/native-api.ts";
+import { isFromAwsClient, registerBatchApi, sendBatchError, unknownAwsRequest } from "./batch/batch-api.ts";
+import { registerRootRoute } from "./batch/root-route.ts";
 import type { ServerOptions } from "./options.ts";
 import { MOST_BODY_BYTES } from "./request-body.ts";
 import type { Services } from "./service/services.ts";
@@ -21,6 +23,11 @@ export interface HttpServer {
   close(): Promise<void>;
 }
 
+/** In the format that the client expects. */
+async function sendAnyError(error: unknown, request: FastifyRequest, reply: FastifyReply): Promise<void> {
+  await (isFromAwsClient(request) ? sendBatchError : sendError)(error, request, reply);
+}
+
 function createApp(services: Services, tls: Tls | undefined, log: FastifyBaseLogger): FastifyInstance {
   const app: FastifyInstance = Fastify({
     ...(tls && { https: { cert: tls.cert, key: tls.key } }),
@@ -31,13 +38,19 @@ function createApp(services: Services, tls: Tls | undefined, log: FastifyBaseLog
     routerOptions: { maxParamLength: LONGEST_PATH_PART },
     // A request that arrives during shutdown is refused by the writer, in the API's own format.
     return503OnClosing: false,
-    frameworkErrors: sendError,
+    frameworkErrors: sendAnyError,
   });
   // Routes parse their own bodies, whatever type the client claims.
   app.removeAllContentTypeParsers();
   app.addContentTypeParser("*", { parseAs: "buffer" }, (_request, body, done) => done(null, body));
   app.get("/healthz", async () => ({ status: "ok" }));
+  app.setErrorHandler(sendAnyError);
+  app.setNotFoundHandler((request) => {
+    throw isFromAwsClient(request) ? unknownAwsRequest(request) : unknownRoute(request, services);
+  });
   registerNativeApi(app, services);
+  registerBatchApi(app, services);
+  registerRootRoute(app, services);
   return app;
 }
 

@@ -13,6 +13,7 @@ import { LogHistory } from "../store/log-history.ts";
 import { migrate } from "../store/migrations.ts";
 import { SqlStore } from "../store/sql-store.ts";
 import { Sqlite } from "../store/sqlite.ts";
+import { batchVariablesOf } from "./batch/variables.ts";
 import { DataDirectory } from "./data-directory.ts";
 import { ensureServerKey } from "./first-start.ts";
 import { listen } from "./http-server.ts";
@@ -83,6 +84,7 @@ async function openServices(
     store,
     nodes: [localNodeOf(options)],
     executors: new Map([[LOCAL_POOL, executor]]),
+    extraVariables: batchVariablesOf,
     nowMs: Date.now,
     isDiskFull: () => directory.isDiskFull(),
     onFailure: (error) => log.error(error, "a transaction failed, and was undone"),

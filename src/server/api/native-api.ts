@@ -79,18 +79,16 @@ async function sendBytes({ headers, chunks }: ByteStream, reply: FastifyReply): 
   await pipeline(chunks, reply.raw).catch((error: unknown) => reply.log.debug(error, "a stream was cut short"));
 }
 
+/** For a request that no route matches. Throws instead if it has no key. */
+export function unknownRoute({ method, url, headers }: FastifyRequest, services: Services): Refusal {
+  keyOfHeader(headers.authorization, services.writer.engine.keys);
+  return new Refusal("notFound", `no route is ${method} ${quote(url)}; see ${API_PREFIX}/openapi.json`);
+}
+
 export function registerNativeApi(app: FastifyInstance, services: Services): void {
   const keyOf = (request: FastifyRequest): AccessKey =>
     keyOfHeader(request.headers.authorization, services.writer.engine.keys);
   app.decorateRequest("key", null);
-  app.setErrorHandler(sendError);
-  app.setNotFoundHandler((request) => {
-    keyOf(request);
-    throw new Refusal(
-      "notFound",
-      `no route is ${request.method} ${quote(request.url)}; see ${API_PREFIX}/openapi.json`,
-    );
-  });
 
   for (const { method, path, adminOnly, query = NO_QUERY, body, reply: json, handle } of ROUTES) {
     app.route({

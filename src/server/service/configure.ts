@@ -12,7 +12,7 @@ import type { Services } from "./services.ts";
 
 const MOST_PROBLEMS = 50;
 
-function readChecked(value: unknown): ConfigDocument {
+export function readChecked(value: unknown): ConfigDocument {
   const document = readDocument(value);
   if (document.kind !== "JobDefinition") return document;
   return Refusal.under(["spec"], () => {

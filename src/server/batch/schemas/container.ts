@@ -116,7 +116,7 @@ export const containerProperties = fields({
     .array(fields({ name: ulimitName, softLimit: limit, hardLimit: limit }))
     .max(16)
     .optional(),
-  user: jobSettingsSchema.shape.user,
+  user: jobSettingsSchema.shape.user.or(z.literal("")),
   secrets: refused(NO_SECRETS),
   repositoryCredentials: refused("sign the server's podman or docker in to the registry instead"),
 });

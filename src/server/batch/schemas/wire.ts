@@ -31,7 +31,7 @@ function isBlank(value: unknown, depth = 2): boolean {
 }
 
 /** A field of AWS's that Fairlead cannot honour. Clients often send it empty, which asks for nothing. */
-export function refused(why: string): z.ZodType<undefined, unknown> {
+export function refused(why: string): z.ZodOptional<z.ZodType<undefined, unknown>> {
   return z
     .unknown()
     .refine((value) => value === undefined || isBlank(value), `is not supported: ${why}`)

@@ -1,0 +1,19 @@
+import { type Actor, ownsShare } from "../../model/key.ts";
+import { type FieldPath, quote, Refusal } from "../../model/refusal.ts";
+import type { StoredJob } from "../../store/job-history.ts";
+import type { Services } from "../service/services.ts";
+import { nameIn } from "./arn.ts";
+
+/** The job with that whole id or ARN. Unlike people, programs never mean a prefix. */
+export async function jobAt(
+  { history }: Services,
+  actor: Actor,
+  reference: string,
+  path: FieldPath,
+): Promise<StoredJob> {
+  const id = nameIn(reference, "job", path);
+  const job = await history.get(id);
+  if (!job) throw Refusal.of("notFound", [{ path, message: `job ${quote(id)} does not exist` }]);
+  if (!ownsShare(actor, job.header.share)) throw new Refusal("forbidden", `job ${id} belongs to another share`);
+  return job;
+}

@@ -1,0 +1,25 @@
+import type { z } from "zod";
+import type { AccessKey } from "../../model/key.ts";
+import type { Services } from "../service/services.ts";
+
+export interface Call<Body> {
+  readonly services: Services;
+  readonly actor: AccessKey;
+  readonly region: string;
+  readonly body: Body;
+  /** The same on every try of one SDK call. */
+  readonly invocationId?: string;
+  /** Tells the caller of something that the reply's shape has no room for. */
+  readonly warn: (warnings: readonly string[]) => void;
+}
+
+/** One operation of the AWS Batch API. */
+export interface Operation<Body = unknown> {
+  readonly name: string;
+  readonly request: z.ZodType<Body>;
+  handle(call: Call<Body>): Promise<object> | object;
+}
+
+export function operation<Body>(name: string, request: z.ZodType<Body>, handle: Operation<Body>["handle"]): Operation {
+  return { name, request, handle } satisfies Operation<Body>;
+}

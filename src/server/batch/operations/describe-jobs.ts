@@ -1,0 +1,23 @@
+import type { JobSpec } from "../../../model/job-spec.ts";
+import { ownsShare } from "../../../model/key.ts";
+import { fields } from "../../../model/schema.ts";
+import { specOf } from "../../service/find-job.ts";
+import { nameIn } from "../arn.ts";
+import { operation } from "../operation.ts";
+import { references } from "../schemas/wire.ts";
+import { detailOf } from "../views/job.ts";
+
+/** As on AWS, a job that does not exist is left out. So is another share's. */
+export const describeJobs = operation("DescribeJobs", fields({ jobs: references }), async (call) => {
+  const { services, actor, region, body } = call;
+  const specs = new Map<string, JobSpec>();
+  const jobs: object[] = [];
+  for (const id of new Set(body.jobs.map((given, at) => nameIn(given, "job", ["jobs", at])))) {
+    const job = await services.history.get(id);
+    if (!job || !ownsShare(actor, job.header.share)) continue;
+    const spec = specs.get(job.header.specHash) ?? (await specOf(services, job));
+    specs.set(job.header.specHash, spec);
+    jobs.push(detailOf(job, spec, services.writer.engine, region));
+  }
+  return { jobs };
+});

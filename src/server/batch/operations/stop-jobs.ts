@@ -1,0 +1,54 @@
+import { z } from "zod";
+import { idOf } from "../../../model/job.ts";
+import { Refusal } from "../../../model/refusal.ts";
+import { fields, processText } from "../../../model/schema.ts";
+import { jobAt } from "../job-at.ts";
+import { type Call, type Operation, operation } from "../operation.ts";
+import { reference } from "../schemas/wire.ts";
+
+const MOST_JOBS = 50;
+const reason = processText.max(1024);
+
+type StopKind = "cancelled" | "terminated";
+
+function stopAll(
+  { services, actor, body }: Call<{ reason: string }>,
+  kind: StopKind,
+  ids: readonly string[],
+): Promise<void> {
+  return services.writer.run((engine, nowMs) => {
+    for (const id of ids) engine.stop(id, { kind, reason: body.reason, by: actor.name }, nowMs);
+  });
+}
+
+function stopOne(name: string, kind: StopKind): Operation {
+  return operation(name, fields({ jobId: reference, reason }), async (call) => {
+    await stopAll(call, kind, [idOf(await jobAt(call.services, call.actor, call.body.jobId, ["jobId"]))]);
+    return {};
+  });
+}
+
+function stopMany(name: string, kind: StopKind): Operation {
+  return operation(name, fields({ jobs: z.array(reference).min(1).max(MOST_JOBS), reason }), async (call) => {
+    const found = new Map<string, string>();
+    const errors: object[] = [];
+    for (const job of new Set(call.body.jobs)) {
+      try {
+        found.set(job, idOf(await jobAt(call.services, call.actor, job, [])));
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        const code = error.code === "forbidden" ? "AccessDenied" : "ClientException";
+        errors.push({ job, code, message: error.message });
+      }
+    }
+    await stopAll(call, kind, [...found.values()]);
+    return { successful: [...found.keys()], errors };
+  });
+}
+
+export const STOP_OPERATIONS: readonly Operation[] = [
+  stopOne("CancelJob", "cancelled"),
+  stopOne("TerminateJob", "terminated"),
+  stopMany("CancelJobs", "cancelled"),
+  stopMany("TerminateJobs", "terminated"),
+];

@@ -1,0 +1,73 @@
+import { z } from "zod";
+import type { Engine } from "../../../engine/engine.ts";
+import type { Catalog } from "../../../model/config/catalog.ts";
+import type { StoredDocument } from "../../../model/config/document.ts";
+import type { Labels } from "../../../model/job.ts";
+import type { Actor } from "../../../model/key.ts";
+import { quote, Refusal } from "../../../model/refusal.ts";
+import { fields, labelKey } from "../../../model/schema.ts";
+import { validate } from "../../../model/validate.ts";
+import { parseArn } from "../arn.ts";
+import { documentAt } from "../documents.ts";
+import { jobAt } from "../job-at.ts";
+import { type Call, operation } from "../operation.ts";
+import { reference, tags } from "../schemas/wire.ts";
+import { revisionAt } from "./definitions.ts";
+
+const PATH = ["resourceArn"];
+const allTags = fields({ tags });
+
+const isJob = (arn: string): boolean => parseArn(arn)?.type === "job";
+
+function taggedDocument(catalog: Catalog, actor: Actor, arn: string): StoredDocument {
+  switch (parseArn(arn)?.type) {
+    case "compute-environment":
+      return documentAt(catalog, "NodeGroup", arn, PATH);
+    case "job-queue":
+      return documentAt(catalog, "JobQueue", arn, PATH);
+    case "scheduling-policy":
+      return documentAt(catalog, "SchedulingPolicy", arn, PATH);
+    case "job-definition":
+      return revisionAt(catalog, actor, arn, PATH);
+    default:
+      throw Refusal.invalid(PATH, `${quote(arn)} is not the ARN of a job, queue, environment, policy or definition`);
+  }
+}
+
+async function retag(call: Call<{ resourceArn: string }>, edit: (labels: Labels) => Labels): Promise<object> {
+  const { services, actor, body } = call;
+  const checkedEdit = (labels: Labels = {}): Labels => validate(allTags, { tags: edit(labels) }).tags;
+  await services.writer.runPrepared(async () => {
+    const job = isJob(body.resourceArn) ? await jobAt(services, actor, body.resourceArn, PATH) : undefined;
+    if (job?.index !== undefined) throw Refusal.invalid(PATH, "an array's children have its tags; tag the array");
+    if (job) return (engine: Engine): void => engine.relabel(job.header, job.labels, checkedEdit);
+    return (engine: Engine, nowMs: number): void => {
+      const document = taggedDocument(engine.config, actor, body.resourceArn);
+      engine.reconfigure([engine.config.planRelabel(document, checkedEdit(document.metadata.labels), actor)], nowMs);
+    };
+  });
+  return {};
+}
+
+export const listTagsForResource = operation(
+  "ListTagsForResource",
+  fields({ resourceArn: reference }),
+  async (call) => {
+    const { services, actor, body } = call;
+    if (isJob(body.resourceArn)) return { tags: (await jobAt(services, actor, body.resourceArn, PATH)).labels };
+    return { tags: taggedDocument(services.writer.engine.config, actor, body.resourceArn).metadata.labels ?? {} };
+  },
+);
+
+export const tagResource = operation("TagResource", fields({ resourceArn: reference, tags }), (call) =>
+  retag(call, (labels) => ({ ...labels, ...call.body.tags })),
+);
+
+export const untagResource = operation(
+  "UntagResource",
+  fields({ resourceArn: reference, tagKeys: z.array(labelKey).max(100) }),
+  (call) =>
+    retag(call, (labels) =>
+      Object.fromEntries(Object.entries(labels).filter(([key]) => !call.body.tagKeys.includes(key))),
+    ),
+);

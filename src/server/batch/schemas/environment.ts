@@ -1,0 +1,106 @@
+import { z } from "zod";
+import { state } from "../../../model/config/metadata.ts";
+import { fields, oneOf, resourceName } from "../../../model/schema.ts";
+import { integer, reference, refused, tags, text, textMap, texts } from "./wire.ts";
+
+const vcpuCap = z.int().min(0).max(1_000_000);
+
+const launchTemplateBase = {
+  launchTemplateId: text.optional(),
+  launchTemplateName: text.optional(),
+  version: text.optional(),
+  userdataType: oneOf(["EKS_BOOTSTRAP_SH", "EKS_NODEADM"]).optional(),
+};
+
+const computeResources = fields({
+  type: oneOf(["EC2", "SPOT", "FARGATE", "FARGATE_SPOT"]),
+  maxvCpus: vcpuCap,
+  minvCpus: integer.optional(),
+  desiredvCpus: integer.optional(),
+  allocationStrategy: oneOf([
+    "BEST_FIT",
+    "BEST_FIT_PROGRESSIVE",
+    "BEST_FIT_PROGRESSIVE_ORDERED",
+    "SPOT_CAPACITY_OPTIMIZED",
+    "SPOT_PRICE_CAPACITY_OPTIMIZED",
+    "SPOT_CAPACITY_OPTIMIZED_PRIORITIZED",
+  ]).optional(),
+  instanceTypes: texts.optional(),
+  imageId: text.optional(),
+  subnets: texts.optional(),
+  securityGroupIds: texts.optional(),
+  ec2KeyPair: text.optional(),
+  instanceRole: text.optional(),
+  tags: textMap.optional(),
+  capacityTags: textMap.optional(),
+  placementGroup: text.optional(),
+  bidPercentage: z.int().min(0).max(100).optional(),
+  spotIamFleetRole: text.optional(),
+  launchTemplate: fields({
+    ...launchTemplateBase,
+    overrides: z
+      .array(fields({ ...launchTemplateBase, targetInstanceTypes: texts.optional() }))
+      .max(10)
+      .optional(),
+  }).optional(),
+  ec2Configuration: z
+    .array(
+      fields({
+        imageType: text,
+        imageIdOverride: text.optional(),
+        batchImageStatus: text.optional(),
+        imageKubernetesVersion: text.optional(),
+      }),
+    )
+    .max(10)
+    .optional(),
+  scalingPolicy: fields({ minScaleDownDelayMinutes: integer.optional() }).optional(),
+  managedInstancesProvider: refused("ECS managed instances are not built"),
+});
+
+const echoedSettings = {
+  serviceRole: text.optional(),
+  context: text.optional(),
+  ecsSettings: fields({ containerInsights: oneOf(["ENABLED", "ENHANCED", "DISABLED"]).optional() }).optional(),
+};
+const updatePolicy = fields({
+  terminateJobsOnUpdate: z.boolean().optional(),
+  jobExecutionTimeoutMinutes: integer.optional(),
+}).optional();
+const type = oneOf(["MANAGED", "UNMANAGED"]);
+const eksConfiguration = refused("EKS compute environments are not built");
+
+export const createEnvironmentRequest = fields({
+  computeEnvironmentName: resourceName,
+  type,
+  state: state.optional(),
+  unmanagedvCpus: vcpuCap.optional(),
+  computeResources: computeResources.optional(),
+  tags: tags.optional(),
+  eksConfiguration,
+  ...echoedSettings,
+});
+
+export const updateEnvironmentRequest = fields({
+  computeEnvironment: reference,
+  state: state.optional(),
+  unmanagedvCpus: vcpuCap.optional(),
+  computeResources: fields({
+    ...computeResources.partial().shape,
+    updateToLatestImageVersion: z.boolean().optional(),
+  }).optional(),
+  eksConfiguration,
+  updatePolicy,
+  ...echoedSettings,
+});
+
+/** All that a node group's own fields do not say. */
+export const environmentEcho = fields({
+  type,
+  computeResources: computeResources.omit({ maxvCpus: true }).optional(),
+  updatePolicy,
+  ...echoedSettings,
+});
+
+export type EnvironmentEcho = z.output<typeof environmentEcho>;
+export type EnvironmentUpdate = z.output<typeof updateEnvironmentRequest>;

@@ -1,0 +1,34 @@
+import { type FieldPath, Refusal } from "../../model/refusal.ts";
+
+const TOP_FIELDS = new Map<unknown, string>([
+  ["queue", "jobQueue"],
+  ["share", "shareIdentifier"],
+  ["definition", "jobDefinition"],
+  ["after", "dependsOn"],
+  ["array", "arrayProperties"],
+  ["labels", "tags"],
+]);
+const CONTAINER_FIELDS = new Map<unknown, string>([
+  ["command", "command"],
+  ["env", "environment"],
+  ["ulimits", "ulimits"],
+  ["user", "user"],
+]);
+
+function awsPathOf(path: FieldPath, container: string): FieldPath {
+  const [field = "", ...rest] = path[0] === "spec" ? path.slice(1) : path;
+  const inContainer = CONTAINER_FIELDS.get(field);
+  if (inContainer) return [container, inContainer, ...rest];
+  return field === "" ? [] : [TOP_FIELDS.get(field) ?? field, ...rest];
+}
+
+/** Runs code that speaks of a job in Fairlead's field names, and gives any refusal of it in AWS's. */
+export async function inAwsTerms<Result>(container: string, work: () => Result | Promise<Result>): Promise<Result> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!(error instanceof Refusal) || error.problems.length === 0) throw error;
+    const problems = error.problems.map(({ path, message }) => ({ path: awsPathOf(path, container), message }));
+    throw Refusal.of(error.code, problems);
+  }
+}
