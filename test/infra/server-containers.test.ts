@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { batchClient } from "../support/batch-client.ts";
 import { awaitFile, scratchDirectory } from "../support/scratch.ts";
 import { startTestServer, until } from "../support/server.ts";
 
@@ -35,4 +36,23 @@ test("a container outlives a killed server", async () => {
   await server.restart();
   expect(await server.finished(id)).toMatchObject({ exitCode: 5, attempts: 1 });
   expect(await server.log(id)).toBe("before\nafter\n");
+});
+
+test("a Batch definition's mounts, user, ulimits and shared memory reach the container", async () => {
+  const server = await startTestServer();
+  const aws = batchClient(server);
+  const sourcePath = scratchDirectory(0o755);
+  writeFileSync(join(sourcePath, "input"), "mounted\n");
+  const sizes = "for path in /dev/shm /fast; do df -m $path | awk 'END { print $2 }'; done";
+  await aws.register("real", {
+    image: "localhost/busybox:1",
+    command: ["sh", "-c", `cat /in/input; touch /in/x 2>/dev/null || echo read-only; id -u; ulimit -n; ${sizes}`],
+    user: "1234",
+    ulimits: [{ name: "nofile", softLimit: 77, hardLimit: 99 }],
+    volumes: [{ name: "in", host: { sourcePath } }],
+    mountPoints: [{ sourceVolume: "in", containerPath: "/in", readOnly: true }],
+    linuxParameters: { sharedMemorySize: 32, tmpfs: [{ containerPath: "/fast", size: 8 }] },
+  });
+  const { id } = await server.finished(await aws.submit("real"));
+  expect(await server.log(id)).toBe("mounted\nread-only\n1234\n77\n32\n8\n");
 });
