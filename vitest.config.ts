@@ -1,10 +1,10 @@
 import { defineConfig } from "vitest/config";
 
 /** A suite that starts real servers and processes, and so needs time and the machine to itself. */
-const realSuite = (name: string) => ({
+const realSuite = (name: string, include = `test/${name}/**/*.test.ts`) => ({
   test: {
     name,
-    include: [`test/${name}/**/*.test.ts`],
+    include: [include],
     testTimeout: 120_000,
     hookTimeout: 120_000,
     fileParallelism: false,
@@ -25,6 +25,8 @@ export default defineConfig({
       realSuite("e2e"),
       realSuite("infra"),
       realSuite("package"),
+      realSuite("clients", "test/clients/*.test.ts"),
+      realSuite("opentofu", "test/clients/opentofu/*.test.ts"),
     ],
   },
 });
