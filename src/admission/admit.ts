@@ -7,6 +7,7 @@ import type { JobRequest } from "../model/job-request.ts";
 import { commandLineOf, containerOf, HOST_IMAGE, type JobSpec } from "../model/job-spec.ts";
 import { type Actor, defaultShareOf, ownsShare } from "../model/key.ts";
 import { Refusal } from "../model/refusal.ts";
+import { checkSize } from "./check-size.ts";
 import { checkConsistent, checkHasCommand, ignoredSettings } from "./check-spec.ts";
 import { composeSpec, EMPTY_SPEC, withContainer } from "./compose-spec.ts";
 import { confine, type Member } from "./confine.ts";
@@ -115,6 +116,7 @@ export function admit(application: Application, catalog: Catalog, host: HostAbil
   // An admin's environment is not handed to a member's code.
   const environment =
     actor.admin && member && original?.account !== member.account ? undefined : submitter?.environment;
+  checkSize(spec, environment);
 
   const priority = request.priority ?? base.priority ?? 0;
   if (priority > 0 && queue.spec.schedulingPolicy === undefined) {

@@ -45,7 +45,7 @@ test.each([
   ['jobQueue: "arn:aws:s3:::bucket" is not the ARN', ...job({ jobQueue: "arn:aws:s3:::bucket" })],
   ["arrayProperties.size: must be at least 2", ...job({ arrayProperties: { size: 1 } })],
   ["arrayProperties.size: must be at most 100000", ...job({ arrayProperties: { size: 100_001 } })],
-  ["dependsOn[0]: no job has", ...job({ dependsOn: [{ jobId: "ffff" }] })],
+  ['dependsOn[0].jobId: job "ffff" does not exist', ...job({ dependsOn: [{ jobId: "ffff" }] })],
   ["dependsOn[0]: SEQUENTIAL is only for an array", ...job({ dependsOn: [{ type: "SEQUENTIAL" }] })],
   ["retryStrategy.attempts: must be at most 10", ...job({ retryStrategy: { attempts: 11 } })],
   ["timeout.attemptDurationSeconds: must be at least 60", ...job({ timeout: { attemptDurationSeconds: 59 } })],
@@ -64,6 +64,17 @@ test.each([
     ...job({ containerOverrides: { environment: [{ name: "FAIRLEAD_JOB_ID" }] } }),
   ],
   ['parameters: the command needs the parameter "x"', ...job({ containerOverrides: { command: ["echo", "Ref::x"] } })],
+  [
+    "over the limit of 1.5 MiB",
+    ...job({ parameters: { x: "x".repeat(1e5) }, containerOverrides: { command: Array(6000).fill("Ref::x") } }),
+  ],
+  ['volumes: "a" is given twice', ...definition({ volumes: [{ name: "a" }, { name: "a" }] })],
+  [
+    "reason: did you mean",
+    ...queue({
+      jobStateTimeLimitActions: [{ ...limit, maxTimeSeconds: 600, reason: "MISCONFIGURATION:JOB_RESOURCE_REQUIREMNT" }],
+    }),
+  ],
   ["nodeOverrides: is not supported: multi-node", ...job({ nodeOverrides: { numNodes: 2 } })],
   ["entry for /in cannot be honoured", ...job({ jobDefinition: "moves" })],
   ["containerProperties.secrets: is not supported", ...definition({ secrets: [{ name: "A", valueFrom: "b" }] })],
@@ -84,7 +95,7 @@ test.each([
     ...definition({ vcpus: 1, resourceRequirements: [{ type: "VCPU", value: "2" }] }),
   ],
   [
-    "containerProperties.ulimits[0].soft: is above",
+    "containerProperties.ulimits[0].softLimit: is above",
     ...definition({ ulimits: [{ name: "nofile", softLimit: 9, hardLimit: 1 }] }),
   ],
   ["type: is not supported: multi-node", ...definition({}, { type: "multinode" })],

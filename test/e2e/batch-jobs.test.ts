@@ -226,3 +226,31 @@ test("a member neither sees nor stops another share's jobs, and changes no confi
     expect((await aws.tags("POST", arn(resource), { tags: { a: "b" } }, { key })).status).toBe(403);
   }
 });
+
+test("a child names the jobs that it waits for, and a reply too large to build is refused", async () => {
+  const { server, aws } = await setUp();
+  await server.apply(group("local", { state: "DISABLED" }));
+  const arrayProperties = { size: 100 };
+  const first = await aws.submit("tool", {
+    arrayProperties,
+    containerOverrides: { command: Array(9).fill("x".repeat(1e5)) },
+  });
+  const second = await aws.submit("tool", {
+    arrayProperties,
+    dependsOn: [{ jobId: first, type: "N_TO_N" }, { type: "SEQUENTIAL" }],
+  });
+  expect((await aws.describe(`${second}:3`)).dependsOn).toMatchObject([
+    { jobId: `${first}:3` },
+    { jobId: `${second}:2` },
+  ]);
+  const jobs = Array.from({ length: 100 }, (_, index) => `${first}:${index}`);
+  await expect(aws.call("DescribeJobs", { jobs })).rejects.toThrow("400 ClientException jobs: are too large");
+});
+
+test("an admin's registration is not the member's who had the name", async () => {
+  const { server, aws } = await setUp();
+  const key = await server.ok("POST", "/keys", { name: "ada", shares: ["lab"] });
+  await aws.register("taken", {}, {}, { key });
+  await aws.register("taken");
+  expect((await server.ok("GET", "/config/JobDefinition/taken")).documents[0].status).toEqual({ revision: 2 });
+});

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { describeProblem, type Problem } from "../../model/refusal.ts";
 import type { KeyList, KeyRow, NewKey } from "../../server/api/replies.ts";
+import { readOwnSetup } from "../aws/own-setup.ts";
 import { connect, route } from "../client/api-client.ts";
 import { addCommand, type CommonFlags, flagsOf } from "../declare.ts";
 import { placingProblems } from "../failure.ts";
@@ -75,9 +76,10 @@ async function secretToImport(flags: KeyFlags): Promise<string> {
 
 async function importKey(name: string, flags: KeyFlags): Promise<void> {
   const client = connect(flags);
-  const accessKeyId =
-    flags.accessKeyId ?? (process.env.AWS_ACCESS_KEY_ID || (await ask("Access key ID", "--access-key-id")));
-  const secretAccessKey = await secretToImport(flags);
+  const stated = flags.accessKeyId ?? process.env.AWS_ACCESS_KEY_ID;
+  const ofProfile = stated || !process.env.AWS_PROFILE ? undefined : readOwnSetup().key;
+  const accessKeyId = stated || ofProfile?.accessKeyId || (await ask("Access key ID", "--access-key-id"));
+  const secretAccessKey = ofProfile?.secretAccessKey ?? (await secretToImport(flags));
   const body = { name, shares: flags.share, user: flags.user, admin: flags.admin, accessKeyId, secretAccessKey };
   const key = await placingProblems(client.post<KeyRow>("/keys/import", body), placeAtFlag);
   if (flags.json) printJson(key);
@@ -134,7 +136,7 @@ export function declare(program: Command): void {
       examples: ["fairlead keys import ci --share ci --access-key-id AKIA... < secret.txt"],
     }),
   )
-    .option("--access-key-id <id>", "the key's id (or AWS_ACCESS_KEY_ID)")
+    .option("--access-key-id <id>", "the key's id (or AWS_ACCESS_KEY_ID, or the key of AWS_PROFILE)")
     .option("--secret-access-key <secret>", "its secret; other users can see it in `ps`")
     .action((name: string, _flags, command: Command) => importKey(name, flagsOf(command)));
 }

@@ -4,6 +4,7 @@ import { readDocument } from "../../model/config/document.ts";
 import type { Actor } from "../../model/key.ts";
 import { type FieldPath, Refusal } from "../../model/refusal.ts";
 import { nameIn, type ResourceType } from "./arn.ts";
+import { MOST_REPLY_BYTES } from "./operation.ts";
 import { pageToken, positionIn } from "./page-token.ts";
 
 const DEFAULT_PAGE_SIZE = 100;
@@ -74,8 +75,14 @@ export function pageOf<Item>(
   const query = [operation, filters];
   const after = nextToken ? positionIn(nextToken, query) : "";
   const left = items.filter((item) => keyOf(item) > after);
-  const last = left.length > maxResults ? left[maxResults - 1] : undefined;
-  return { items: left.slice(0, maxResults), nextToken: last && pageToken(query, keyOf(last)) };
+  const page: Item[] = [];
+  let bytes = 0;
+  for (const item of left) {
+    bytes += JSON.stringify(item).length;
+    if (page.push(item) === maxResults || bytes > MOST_REPLY_BYTES) break;
+  }
+  const last = left.length > page.length ? page.at(-1) : undefined;
+  return { items: page, nextToken: last && pageToken(query, keyOf(last)) };
 }
 
 export const nameOf = ({ metadata }: { readonly metadata: { readonly name: string } }): string => metadata.name;

@@ -1,16 +1,21 @@
 import { z } from "zod";
 import type { JobSpec } from "../../model/job-spec.ts";
+import { Refusal } from "../../model/refusal.ts";
 import { fields, oneOf } from "../../model/schema.ts";
 import { echoedContainerProperties } from "./schemas/container.ts";
 
 /** Holds, as JSON, what AWS clients expect back and Fairlead's own fields do not say. */
 const ECHO_ANNOTATION = "batch.amazonaws.com/echo";
+const LONGEST_ECHO_BYTES = 100 * 1024;
 
 type Annotations = Readonly<Record<string, string>>;
 
 export function withEcho(annotations: Annotations | undefined, echo: object): Annotations | undefined {
   const { [ECHO_ANNOTATION]: _, ...others } = annotations ?? {};
   const json = JSON.stringify(echo);
+  if (Buffer.byteLength(json) > LONGEST_ECHO_BYTES) {
+    throw new Refusal("invalid", "the fields that are only echoed, such as subnets and log options, are over 100 KiB");
+  }
   const all = json === "{}" ? others : { ...others, [ECHO_ANNOTATION]: json };
   return Object.keys(all).length > 0 ? all : undefined;
 }

@@ -1,4 +1,5 @@
 // From AWS's fields to Fairlead's.
+import { posix } from "node:path";
 import type { JobSettings } from "../../model/job-request.ts";
 import type { Container, PodTemplate, Volume } from "../../model/pod-schema.ts";
 import { type FieldPath, quote, Refusal } from "../../model/refusal.ts";
@@ -51,6 +52,11 @@ export function sharedSettingsOf(
   };
 }
 
+function checkDistinct(values: readonly string[], field: string): void {
+  const repeated = values.find((value, at) => values.indexOf(value) !== at);
+  if (repeated) throw Refusal.invalid(["containerProperties", field], `${quote(repeated)} is given twice`);
+}
+
 function storageOf(properties: ContainerProperties): {
   volumes: Volume[];
   mounts: NonNullable<Container["volumeMounts"]>;
@@ -66,6 +72,11 @@ function storageOf(properties: ContainerProperties): {
     ...(sharedMemorySize ? [{ containerPath: SHARED_MEMORY_PATH, size: sharedMemorySize }] : []),
     ...tmpfs,
   ];
+  checkDistinct(names, "volumes");
+  checkDistinct(
+    [...mountPoints, ...inMemory].map(({ containerPath }) => posix.resolve(containerPath)),
+    "mountPoints",
+  );
   const memoryName = (at: number): string => `fairlead-memory-${at}`;
   return {
     volumes: [

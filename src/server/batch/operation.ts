@@ -2,6 +2,9 @@ import type { z } from "zod";
 import type { AccessKey } from "../../model/key.ts";
 import type { Services } from "../service/services.ts";
 
+/** A request for a hundred large jobs or definitions would otherwise hold the server up for seconds. */
+export const MOST_REPLY_BYTES = 16 * 2 ** 20;
+
 export interface Call<Body> {
   readonly services: Services;
   readonly actor: AccessKey;

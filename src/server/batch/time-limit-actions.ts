@@ -1,13 +1,17 @@
+import { distance } from "fastest-levenshtein";
 import type { JobQueue } from "../../model/config/job-queue.ts";
 import { parseDurationMs } from "../../model/duration.ts";
 import { BLOCKAGE_CODES } from "../../model/ending-words.ts";
+import { quote, Refusal } from "../../model/refusal.ts";
 import { BLOCKAGES } from "../../model/wait-reason.ts";
 import type { TimeLimitActions } from "./schemas/queue.ts";
 
 type WaitLimits = JobQueue["spec"]["waitLimits"];
 
 /** AWS's codes for blockages that cannot happen here, such as a role's permissions. */
-const OTHER_CODE = /^(CAPACITY|MISCONFIGURATION|ACTION_REQUIRED):/;
+const OTHER_CODES = ["MISCONFIGURATION:SERVICE_ROLE_PERMISSIONS"];
+const CODE = /^(CAPACITY|MISCONFIGURATION|ACTION_REQUIRED):\w*/;
+const MOST_TYPOS = 3;
 const ANY_REASON = "UNDETERMINED";
 
 /** A reason that is one of AWS's codes selects that blockage. Any other text selects them all. */
@@ -15,9 +19,19 @@ export function waitLimitsOf(actions: TimeLimitActions): WaitLimits {
   const limits = actions.flatMap(({ reason, maxTimeSeconds }) => {
     const when = BLOCKAGES.find((blockage) => reason.startsWith(BLOCKAGE_CODES[blockage]));
     if (when) return [{ when, cancelAfter: maxTimeSeconds }];
-    return OTHER_CODE.test(reason) ? [] : [{ cancelAfter: maxTimeSeconds }];
+    return CODE.test(reason) ? [] : [{ cancelAfter: maxTimeSeconds }];
   });
   return limits.length > 0 ? limits : undefined;
+}
+
+/** A misspelt code would select nothing, and nobody would know. */
+export function checkReasons(actions: TimeLimitActions): void {
+  const known = [...Object.values(BLOCKAGE_CODES), ...OTHER_CODES];
+  for (const [at, { reason }] of actions.entries()) {
+    const code = CODE.exec(reason)?.[0];
+    const meant = code && !known.includes(code) && known.find((other) => distance(other, code) <= MOST_TYPOS);
+    if (meant) throw Refusal.invalid(["jobStateTimeLimitActions", at, "reason"], `did you mean ${quote(meant)}?`);
+  }
 }
 
 export function timeLimitActionsOf(limits: WaitLimits = []): TimeLimitActions {

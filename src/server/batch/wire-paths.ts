@@ -18,7 +18,7 @@ const CONTAINER_FIELDS = new Map<unknown, string>([
 function awsPathOf(path: FieldPath, container: string): FieldPath {
   const [field = "", ...rest] = path[0] === "spec" ? path.slice(1) : path;
   const inContainer = CONTAINER_FIELDS.get(field);
-  if (inContainer) return [container, inContainer, ...rest];
+  if (inContainer) return [container, inContainer, ...rest.map((step) => (step === "soft" ? "softLimit" : step))];
   return field === "" ? [] : [TOP_FIELDS.get(field) ?? field, ...rest];
 }
 

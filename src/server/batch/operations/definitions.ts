@@ -65,7 +65,11 @@ export const DEFINITION_OPERATIONS: readonly Operation[] = [
     const document = { apiVersion, kind: "JobDefinition", metadata, spec: definitionSettingsOf(body) };
     const definition = await inAwsTerms("containerProperties", () => readChecked(asStored(document)) as JobDefinition);
     return services.writer.run((engine, nowMs) => {
-      const edit = engine.config.planRevision(definition, actor);
+      // A registration takes nothing from the last revision, so an admin's is not the member's who had the name.
+      const edit = engine.config.planRevision(
+        { ...definition, status: { owner: undefined, author: undefined } },
+        actor,
+      );
       engine.reconfigure([edit], nowMs);
       return identify(edit.document as DefinitionRevision, region);
     });

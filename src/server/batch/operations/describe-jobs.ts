@@ -1,9 +1,10 @@
 import type { JobSpec } from "../../../model/job-spec.ts";
 import { ownsShare } from "../../../model/key.ts";
+import { Refusal } from "../../../model/refusal.ts";
 import { fields } from "../../../model/schema.ts";
 import { specOf } from "../../service/find-job.ts";
 import { nameIn } from "../arn.ts";
-import { operation } from "../operation.ts";
+import { MOST_REPLY_BYTES, operation } from "../operation.ts";
 import { references } from "../schemas/wire.ts";
 import { detailOf } from "../views/job.ts";
 
@@ -12,12 +13,18 @@ export const describeJobs = operation("DescribeJobs", fields({ jobs: references 
   const { services, actor, region, body } = call;
   const specs = new Map<string, JobSpec>();
   const jobs: object[] = [];
+  let bytes = 0;
   for (const id of new Set(body.jobs.map((given, at) => nameIn(given, "job", ["jobs", at])))) {
     const job = await services.history.get(id);
     if (!job || !ownsShare(actor, job.header.share)) continue;
     const spec = specs.get(job.header.specHash) ?? (await specOf(services, job));
     specs.set(job.header.specHash, spec);
-    jobs.push(detailOf(job, spec, services.writer.engine, region));
+    const detail = detailOf(job, spec, services.writer.engine, region);
+    bytes += JSON.stringify(detail).length;
+    if (jobs.length > 0 && bytes > MOST_REPLY_BYTES) {
+      throw Refusal.invalid(["jobs"], `are too large to describe at once; ask for at most ${jobs.length}`);
+    }
+    jobs.push(detail);
   }
   return { jobs };
 });

@@ -28,7 +28,9 @@ function identify(name: string, region: string): object {
   return { computeEnvironmentName: name, computeEnvironmentArn: arnOf(region, "compute-environment", name) };
 }
 
-function checkFitsType(type: string, request: Pick<EnvironmentUpdate, "computeResources" | "unmanagedvCpus">): void {
+function checkSizing(type: string, request: Pick<EnvironmentUpdate, "computeResources" | "unmanagedvCpus">): void {
+  const { minvCpus = 0, maxvCpus = minvCpus } = request.computeResources ?? {};
+  if (minvCpus > maxvCpus) throw Refusal.invalid(["computeResources", "minvCpus"], "is above maxvCpus");
   const misplaced = type === "MANAGED" ? request.unmanagedvCpus : request.computeResources;
   const field = type === "MANAGED" ? "unmanagedvCpus" : "computeResources";
   if (misplaced) throw Refusal.invalid([field], `is not for a compute environment of the type ${type}`);
@@ -74,7 +76,7 @@ function updatedEcho(echo: EnvironmentEcho, update: EnvironmentUpdate): Environm
 export const ENVIRONMENT_OPERATIONS: readonly Operation[] = [
   operation("CreateComputeEnvironment", createEnvironmentRequest, ({ services, actor, region, body }) => {
     const { computeEnvironmentName: name, state, tags, unmanagedvCpus, computeResources, ...settings } = body;
-    checkFitsType(body.type, body);
+    checkSizing(body.type, body);
     if (body.type === "MANAGED" && !computeResources) {
       throw Refusal.invalid(["computeResources"], "is required for a MANAGED compute environment");
     }
@@ -93,7 +95,7 @@ export const ENVIRONMENT_OPERATIONS: readonly Operation[] = [
     services.writer.run((engine, nowMs) => {
       const group = documentAt(engine.config, "NodeGroup", body.computeEnvironment, ["computeEnvironment"]);
       const echo = echoOf(group);
-      checkFitsType(echo.type, body);
+      checkSizing(echo.type, body);
       const metadata = {
         ...group.metadata,
         annotations: withEcho(group.metadata.annotations, updatedEcho(echo, body)),

@@ -17,7 +17,7 @@ import {
   updateQueueRequest,
 } from "../schemas/queue.ts";
 import { paging, reference, references } from "../schemas/wire.ts";
-import { timeLimitActionsOf, waitLimitsOf } from "../time-limit-actions.ts";
+import { checkReasons, timeLimitActionsOf, waitLimitsOf } from "../time-limit-actions.ts";
 
 function identify(name: string, region: string): object {
   return { jobQueueName: name, jobQueueArn: arnOf(region, "job-queue", name) };
@@ -44,6 +44,7 @@ function withSettings(queue: JobQueue, settings: QueueSettings & QueueEcho, cata
   const { schedulingPolicyArn: policyArn, jobStateTimeLimitActions: actions } = settings;
   const policy = policyArn ? documentAt(catalog, "SchedulingPolicy", policyArn, ["schedulingPolicyArn"]) : undefined;
   const order = settings.computeEnvironmentOrder && withNames(settings.computeEnvironmentOrder, catalog);
+  checkReasons(actions ?? []);
   const earlier = echoIn(metadata.annotations, queueEcho);
   const echo = {
     jobQueueType: settings.jobQueueType ?? earlier?.jobQueueType,

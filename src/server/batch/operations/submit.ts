@@ -1,9 +1,11 @@
+import { posix } from "node:path";
 import { definitionToRun } from "../../../admission/definitions.ts";
 import type { Catalog } from "../../../model/config/catalog.ts";
 import type { DefinitionRevision } from "../../../model/config/job-definition.ts";
+import { splitId } from "../../../model/job.ts";
 import type { JobRequest } from "../../../model/job-request.ts";
 import { HOST_IMAGE } from "../../../model/job-spec.ts";
-import { Refusal } from "../../../model/refusal.ts";
+import { quote, Refusal } from "../../../model/refusal.ts";
 import { submitJob } from "../../service/submit-job.ts";
 import { arnOf, nameIn } from "../arn.ts";
 import { echoIn, jobEcho, withEcho } from "../echo.ts";
@@ -13,9 +15,14 @@ import { type SubmitRequest, submitRequest } from "../schemas/job.ts";
 import { definitionBodyOf } from "../views/definition.ts";
 import { inAwsTerms } from "../wire-paths.ts";
 
+const WHOLE_ID_LENGTH = 36;
+
 function dependenciesOf({ dependsOn }: SubmitRequest): JobRequest["after"] {
   return dependsOn?.flatMap(({ jobId, type }, at) => {
     const job = jobId === undefined ? undefined : nameIn(jobId, "job", ["dependsOn", at, "jobId"]);
+    if (job !== undefined && splitId(job).root.length !== WHOLE_ID_LENGTH) {
+      throw Refusal.invalid(["dependsOn", at, "jobId"], `job ${quote(job)} does not exist`);
+    }
     if (type === "SEQUENTIAL" && job !== undefined) {
       throw Refusal.invalid(["dependsOn", at, "jobId"], "cannot be given with the type SEQUENTIAL");
     }
@@ -53,18 +60,19 @@ function requestOf({ body, invocationId }: Call<SubmitRequest>): JobRequest {
 /** A plain process sees the machine's files as they are, so a mount that moves them would be lost. */
 function checkMountsSurvive({ spec }: DefinitionRevision, ignoreImages: boolean): void {
   const { containers: [container] = [], volumes = [] } = spec.template?.spec ?? {};
-  if (!ignoreImages && (spec.image ?? container?.image ?? HOST_IMAGE) !== HOST_IMAGE) return;
-  for (const { name, mountPath } of container?.volumeMounts ?? []) {
+  const isHost = (spec.image ?? container?.image ?? HOST_IMAGE) === HOST_IMAGE;
+  if (!ignoreImages && !isHost) return;
+  const lost = (what: string): Refusal =>
+    Refusal.invalid(["jobDefinition"], `its ${what} cannot be honoured: the job would run as a plain process`);
+  // With --ignore-images, the admin has chosen to do without a container's protections.
+  if (isHost && container?.securityContext?.readOnlyRootFilesystem) throw lost("readonlyRootFilesystem");
+  for (const { name, mountPath, readOnly } of container?.volumeMounts ?? []) {
     const { hostPath, emptyDir } = volumes.find((volume) => volume.name === name) ?? {};
     const sameOnHost = hostPath
-      ? hostPath.path === mountPath
+      ? posix.resolve(hostPath.path) === posix.resolve(mountPath)
       : emptyDir?.medium === "Memory" && mountPath === "/dev/shm";
-    if (sameOnHost) continue;
-    const why = "the job would run as a plain process, which has no mounts";
-    throw Refusal.invalid(
-      ["jobDefinition"],
-      `its mountPoints or tmpfs entry for ${mountPath} cannot be honoured: ${why}`,
-    );
+    if (!sameOnHost) throw lost(`mountPoints or tmpfs entry for ${mountPath}`);
+    if (isHost && readOnly) throw lost(`readOnly mount of ${mountPath}`);
   }
 }
 

@@ -46,7 +46,7 @@ function commonFieldsOf(job: StoredJob, engine: Engine, region: string): object 
     jobId: id,
     jobName: header.name,
     jobDefinition: arnOf(region, "job-definition", job.definition ?? `${NO_DEFINITION}:0`),
-    shareIdentifier: queue && queue.spec.schedulingPolicy === undefined ? undefined : header.share,
+    shareIdentifier: queue?.spec.schedulingPolicy === undefined ? undefined : header.share,
     status: state.status,
     statusReason: statusReasonOf(job, engine),
     createdAt: header.createdAtMs,
@@ -83,6 +83,16 @@ function attemptsOf(job: JobRecord, spec: JobSpec): object[] {
   });
 }
 
+/** A child names the very jobs that it waits for. */
+function dependenciesOf({ header, index }: JobRecord): object[] {
+  return (header.after ?? []).flatMap(({ job, type }) => {
+    if (index === undefined || type === undefined) return { jobId: job, type };
+    if (type === "N_TO_N") return { jobId: `${job}:${index}`, type };
+    const earlier = header.array?.ranges.findLast(([first]) => first < index);
+    return earlier ? { jobId: `${header.id}:${Math.min(earlier[1], index - 1)}`, type } : [];
+  });
+}
+
 export function detailOf(job: StoredJob, spec: JobSpec, engine: Engine, region: string): object {
   const { header, state } = job;
   const { containerProperties, ...settings } = describeSpec(spec);
@@ -93,7 +103,7 @@ export function detailOf(job: StoredJob, spec: JobSpec, engine: Engine, region: 
     ...settings,
     jobQueue: arnOf(region, "job-queue", header.queue),
     schedulingPriority: header.priority,
-    dependsOn: (header.after ?? []).map(({ job: jobId, type }) => ({ jobId, type })),
+    dependsOn: dependenciesOf(job),
     attempts: attemptsOf(job, spec),
     container: {
       ...containerProperties,
