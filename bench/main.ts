@@ -1,10 +1,12 @@
 import { availableParallelism, cpus } from "node:os";
+import { batchSubmissions } from "./batch-submissions.ts";
 import { startLatency } from "./start-latency.ts";
 import { trivialJobs } from "./trivial-jobs.ts";
 
 const BENCHMARKS = new Map([
   ["jobs", trivialJobs],
   ["latency", startLatency],
+  ["batch", batchSubmissions],
 ]);
 
 const named = process.argv.slice(2);

@@ -25,6 +25,7 @@ const COMMANDS = [
   "delete",
   "keys",
   "login",
+  "env",
   "backup",
 ];
 
