@@ -20,7 +20,7 @@ export const logsTour: Tour = (aws) => {
     const read = async (query: object) => messagesOf(await aws().logs("GetLogEvents", { logStreamName, ...query }));
     expect(await read({ limit: 1 })).toEqual(["unended"]);
     expect(await read({ limit: 1, startFromHead: true })).toEqual(["first"]);
-    expect((await read({})).filter((line) => line.trim())).toEqual(["first", "ERROR naïve \uFFFD", "unended"]);
+    expect(await read({})).toEqual(["first", " ", "ERROR naïve \uFFFD", "unended"]);
   });
 
   test("FilterLogEvents finds a term under a prefix", async () => {

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { Refusal } from "../../../model/refusal.ts";
 import { fields } from "../../../model/schema.ts";
 import { validate } from "../../../model/validate.ts";
-import { EventPage } from "./event-page.ts";
+import { EventPage, wireMessage } from "./event-page.ts";
 import { compileFilterPattern } from "./filter-pattern.ts";
 import { checkGroupExists, requestedGroup } from "./log-groups.ts";
 import { type MergedEvent, type MergePosition, mergeEvents, mergePosition } from "./merge-events.ts";
@@ -91,7 +91,13 @@ async function fillPage(
     if (bytes >= MOST_BYTES_SEARCHED || events >= MOST_EVENTS_SEARCHED) return reached;
     if (matches(message)) {
       const eventId = `${position.task}-${start}`;
-      const filtered = { logStreamName: stream.name, timestamp: atMs, message, ingestionTime: atMs, eventId };
+      const filtered = {
+        logStreamName: stream.name,
+        timestamp: atMs,
+        message: wireMessage(message),
+        ingestionTime: atMs,
+        eventId,
+      };
       if (!page.add(filtered)) return reached;
     }
     reached = position;

@@ -3,7 +3,7 @@ import { quote, Refusal } from "../../../model/refusal.ts";
 import { fields } from "../../../model/schema.ts";
 import { validate } from "../../../model/validate.ts";
 import { EventLog, type LogEvent } from "./event-log.ts";
-import { EventPage } from "./event-page.ts";
+import { EventPage, wireMessage } from "./event-page.ts";
 import { checkGroupExists, requestedGroup } from "./log-groups.ts";
 import { count, direction, eventFields, groupFields, type LogsCall, logName, readToken, tokenFor } from "./request.ts";
 import { findStream } from "./streams.ts";
@@ -39,7 +39,11 @@ export async function getLogEvents(call: LogsCall, input: unknown): Promise<GetL
   const events = way > 0 ? page.events : page.events.toReversed();
   // With no events the offset stays, so the caller's token comes back: that is how clients know the end.
   return {
-    events: events.map(({ atMs, message }) => ({ timestamp: atMs, message, ingestionTime: atMs })),
+    events: events.map(({ atMs, message }) => ({
+      timestamp: atMs,
+      message: wireMessage(message),
+      ingestionTime: atMs,
+    })),
     nextForwardToken: tokenFor(name, [1, events.at(-1)?.end ?? offset]),
     nextBackwardToken: tokenFor(name, [-1, events[0]?.start ?? offset]),
   };
