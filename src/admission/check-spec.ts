@@ -1,17 +1,18 @@
+import { shapeOf } from "../model/job-shape.ts";
 import { commandLineOf, containerOf, HOST_IMAGE, type JobSpec } from "../model/job-spec.ts";
-import { parseBytes, parseMillis } from "../model/quantity.ts";
+import { parseAmount } from "../model/quantity.ts";
 import { quote, Refusal } from "../model/refusal.ts";
 import { suggest } from "../model/spelling.ts";
+import { checkPlacement } from "./check-placement.ts";
 
 const CONTAINER = ["template", "spec", "containers", 0];
 const RESERVED_VARIABLES = ["FAIRLEAD_JOB_ID", "FAIRLEAD_ATTEMPT", "FAIRLEAD_ARRAY_INDEX"];
 
 function checkResources(spec: JobSpec): void {
   const { requests = {}, limits = {} } = containerOf(spec).resources ?? {};
-  for (const name of ["cpu", "memory", "nvidia.com/gpu"] as const) {
-    const [request, limit] = [requests[name], limits[name]];
-    const parse = name === "memory" ? parseBytes : parseMillis;
-    if (request === undefined || limit === undefined || parse(request) <= parse(limit)) continue;
+  for (const [name, request] of Object.entries(requests)) {
+    const limit = limits[name];
+    if (limit === undefined || parseAmount(name, request) <= parseAmount(name, limit)) continue;
     throw Refusal.invalid([...CONTAINER, "resources", "requests", name], `${request} is above its limit of ${limit}`);
   }
   for (const [at, { soft, hard }] of (spec.ulimits ?? []).entries()) {
@@ -32,6 +33,7 @@ function checkMounts(spec: JobSpec): void {
 export function checkConsistent(spec: JobSpec): void {
   checkResources(spec);
   checkMounts(spec);
+  checkPlacement(spec);
   const reserved = containerOf(spec).env?.find(({ name }) => RESERVED_VARIABLES.includes(name));
   if (reserved) throw Refusal.invalid(["env", reserved.name], "is set by Fairlead");
 }
@@ -47,6 +49,7 @@ export function ignoredSettings(spec: JobSpec, runsAsProcess: boolean): string[]
   const { image, imagePullPolicy, volumeMounts, securityContext: security } = containerOf(spec);
   const warnings: string[] = [];
   if (spec.retryRules?.length && !spec.retries) warnings.push("retryRules are ignored: the job has no retries");
+  if (spec.gpuModels && shapeOf(spec).gpuMillis === 0) warnings.push("gpuModels are ignored: the job asks for no GPU");
   if (!runsAsProcess) return warnings;
   if (image !== HOST_IMAGE) warnings.push(`the image ${image} is ignored: the server runs with --ignore-images`);
   const containerOnly = {

@@ -2,6 +2,8 @@ import { parseDurationMs } from "../model/duration.ts";
 import type { JobSettings } from "../model/job-request.ts";
 import { HOST_IMAGE, type JobContainer, type JobPod, type JobSpec } from "../model/job-spec.ts";
 import type { Container } from "../model/pod-schema.ts";
+import type { Quantity } from "../model/quantity.ts";
+import { DISK } from "../model/resources.ts";
 
 export const EMPTY_SPEC: JobSpec = { template: { spec: { containers: [{ image: HOST_IMAGE }] } } };
 
@@ -34,7 +36,12 @@ function composeCommand(
 }
 
 function composeContainer(base: JobContainer, stated: Container, settings: JobSettings): JobContainer {
-  const amounts = { cpu: settings.cpus, memory: settings.memory, "nvidia.com/gpu": settings.gpus };
+  const amounts = overlay<Record<string, Quantity | undefined>>(settings.resources, {
+    cpu: settings.cpus,
+    memory: settings.memory,
+    "nvidia.com/gpu": settings.gpus,
+    [DISK]: settings.disk,
+  }) as Record<string, Quantity> | undefined;
   const variables = Object.entries(settings.env ?? {}).map(([name, value]) => ({ name, value }));
   return {
     ...base,
@@ -65,6 +72,8 @@ function composePod(base: JobPod, settings: JobSettings): JobPod {
       containers: [composeContainer(base.spec.containers[0], spec?.containers?.[0] ?? {}, settings)],
       volumes: overlayList(nameOf, base.spec.volumes, spec?.volumes),
       nodeSelector: overlay(base.spec.nodeSelector, spec?.nodeSelector, settings.nodeSelector),
+      affinity: overlay(base.spec.affinity, spec?.affinity),
+      tolerations: overlayList(JSON.stringify, base.spec.tolerations, spec?.tolerations, settings.tolerations),
     },
   };
 }
@@ -75,6 +84,8 @@ export function composeSpec(base: JobSpec, settings: JobSettings): JobSpec {
     ...base,
     template: composePod(base.template, settings),
     user: settings.user ?? base.user,
+    pin: (settings.pin ?? base.pin) || undefined,
+    gpuModels: settings.gpuModels ?? base.gpuModels,
     ulimits: overlayList(nameOf, base.ulimits, settings.ulimits),
     retries: settings.retries ?? base.retries,
     retryRules: settings.retryRules ?? base.retryRules,

@@ -15,7 +15,7 @@ export function latestAttemptOf(job: LiveJob): AttemptRef {
   return { jobId: job.id, attempt: job.state.attempts.length };
 }
 
-export function startEffect(job: LiveJob, { pool, nodeGroup, node, resources }: Attempt): Effect {
+export function startEffect(job: LiveJob, { pool, nodeGroup, node, resources, gpus, pin }: Attempt): Effect {
   const { name, queue, share, environmentHash } = job.header;
   const { jobId, attempt } = latestAttemptOf(job);
   const spec = job.readSpec();
@@ -44,6 +44,8 @@ export function startEffect(job: LiveJob, { pool, nodeGroup, node, resources }: 
     spec,
     variables,
     limits,
+    gpus,
+    pin,
   };
   return { kind: "start", pool, launch, environmentHash };
 }

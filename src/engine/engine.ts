@@ -179,7 +179,7 @@ export class Engine {
   liveAttempts(pool: string): LiveAttempt[] {
     return [...this.#runningJobs()]
       .filter((job) => job.liveAttempt?.pool === pool)
-      .map((job) => ({ ...latestAttemptOf(job), started: job.state.status === "RUNNING" }));
+      .map((job) => ({ ...latestAttemptOf(job), started: job.state.status === "RUNNING", pin: job.liveAttempt?.pin }));
   }
 
   /** After a reload, asks again for every start and stop that was recorded but may never have been sent. */

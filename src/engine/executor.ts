@@ -1,4 +1,5 @@
 import type { JobSpec, Variables } from "../model/job-spec.ts";
+import type { Assignment } from "../model/node.ts";
 import type { Exit } from "../model/outcome.ts";
 
 export interface AttemptRef {
@@ -8,7 +9,7 @@ export interface AttemptRef {
   readonly attempt: number;
 }
 
-export interface Launch extends AttemptRef {
+export interface Launch extends AttemptRef, Assignment {
   readonly name: string;
   readonly queue: string;
   readonly share: string;
@@ -34,7 +35,7 @@ export type Report =
       readonly exit: Exit;
     });
 
-export interface LiveAttempt extends AttemptRef {
+export interface LiveAttempt extends AttemptRef, Assignment {
   /** Whether the store knows that it started. One that did must never be started again. */
   readonly started: boolean;
 }

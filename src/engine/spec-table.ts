@@ -8,7 +8,6 @@ export function hashOf(text: string): string {
 }
 
 interface SharedShape {
-  readonly key: string;
   readonly shape: JobShape;
   users: number;
 }
@@ -39,14 +38,13 @@ export class SpecTable {
   release(spec: SharedSpec): void {
     if (--spec.users > 0) return;
     this.#specs.delete(spec.hash);
-    if (--spec.shared.users === 0) this.#shapes.delete(spec.shared.key);
+    if (--spec.shared.users === 0) this.#shapes.delete(spec.shared.shape.key);
   }
 
   #retainShape(spec: JobSpec): SharedShape {
     const shape = shapeOf(spec);
-    const key = JSON.stringify(shape);
-    const shared = this.#shapes.get(key) ?? { key, shape, users: 0 };
-    if (shared.users++ === 0) this.#shapes.set(key, shared);
+    const shared = this.#shapes.get(shape.key) ?? { shape, users: 0 };
+    if (shared.users++ === 0) this.#shapes.set(shape.key, shared);
     return shared;
   }
 }

@@ -3,6 +3,7 @@ import { parseArrayPlan } from "./array-plan.ts";
 import { argumentList, imageName, MOST_VARIABLES, podTemplateSchema } from "./pod-schema.ts";
 import {
   absolutePath,
+  byteAmount,
   cpuAmount,
   deviceAmount,
   dictionary,
@@ -16,10 +17,12 @@ import {
   oneOf,
   parsedBy,
   processText,
+  resourceAmounts,
   resourceName,
   shareName,
   variableName,
 } from "./schema.ts";
+import { tolerationsSchema } from "./taints.ts";
 
 const MOST_RETRIES = 99;
 export const MOST_RETRY_RULES = 5;
@@ -72,6 +75,11 @@ export const jobSettingsSchema = fields({
   cpus: cpuAmount.optional(),
   memory: memoryAmount.optional(),
   gpus: deviceAmount.optional(),
+  gpuModels: z.array(processText.min(1).max(128)).min(1).max(32).optional().describe("Any of these, such as A100"),
+  disk: byteAmount.optional(),
+  resources: resourceAmounts.optional().describe("Named extras, such as example.com/licence"),
+  pin: z.boolean().optional().describe("Give it CPUs of its own, and memory that is local to them"),
+  tolerations: tolerationsSchema.optional(),
   env: variables.optional(),
   workingDir: absolutePath.optional(),
   user: z

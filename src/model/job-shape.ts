@@ -1,16 +1,56 @@
+import { type AffinityRules, rulesOf } from "./affinity.ts";
 import type { GuardedField } from "./config/node-group.ts";
 import { containerOf, type JobPod, type JobSpec } from "./job-spec.ts";
-import { parseMemory, parseMillis } from "./quantity.ts";
+import { parseAmount, parseMemory, parseMillis } from "./quantity.ts";
+import type { Extras } from "./resources.ts";
+import type { Toleration } from "./taints.ts";
 
-/** All that scheduling needs of a spec. Jobs of one shape fit in the same places, so they are judged together. */
+/** All that placement needs of a spec. Jobs of one shape fit in the same places, so they are judged together. */
 export interface JobShape {
+  /** Equal for equal shapes. */
+  readonly key: string;
   /** Absent until placement, where the node group's default applies. */
   readonly cpuMillis?: number;
   readonly memoryBytes?: number;
   readonly gpuMillis: number;
-  readonly nodeSelector: readonly (readonly [string, string])[];
+  readonly extras?: Extras;
+  /** Any of these will do. */
+  readonly gpuModels?: readonly string[];
+  readonly pin?: boolean;
+  readonly nodeSelector?: Readonly<Record<string, string>>;
+  readonly tolerations?: readonly Toleration[];
+  readonly affinity?: AffinityRules;
   /** Admin-only fields that a member has set, which a node group must allow. */
-  readonly guardedFields: readonly GuardedField[];
+  readonly guardedFields?: readonly GuardedField[];
+}
+
+export function makeShape(parts: Omit<JobShape, "key">): JobShape {
+  // Every member, in one order: equal shapes get equal keys, and the placement code sees one layout.
+  const {
+    cpuMillis,
+    memoryBytes,
+    gpuMillis,
+    extras,
+    gpuModels,
+    pin,
+    nodeSelector,
+    tolerations,
+    affinity,
+    guardedFields,
+  } = parts;
+  const all = {
+    cpuMillis,
+    memoryBytes,
+    gpuMillis,
+    extras,
+    gpuModels,
+    pin,
+    nodeSelector,
+    tolerations,
+    affinity,
+    guardedFields,
+  };
+  return { key: JSON.stringify(all), ...all };
 }
 
 export function guardedFieldsOf({ spec }: JobPod): GuardedField[] {
@@ -25,12 +65,21 @@ export function guardedFieldsOf({ spec }: JobPod): GuardedField[] {
 
 export function shapeOf(spec: JobSpec): JobShape {
   const { requests, limits } = containerOf(spec).resources ?? {};
-  const asked = { ...limits, ...requests };
-  return {
-    cpuMillis: asked.cpu === undefined ? undefined : parseMillis(asked.cpu),
-    memoryBytes: asked.memory === undefined ? undefined : parseMemory(asked.memory),
-    gpuMillis: parseMillis(asked["nvidia.com/gpu"] ?? 0),
-    nodeSelector: Object.entries(spec.template.spec.nodeSelector ?? {}).sort(([a], [b]) => (a < b ? -1 : 1)),
-    guardedFields: spec.account === undefined ? [] : guardedFieldsOf(spec.template),
-  };
+  const { cpu, memory, "nvidia.com/gpu": gpus = 0, ...others } = { ...limits, ...requests };
+  const extras = Object.entries(others)
+    .map(([name, amount]) => [name, parseAmount(name, amount ?? 0)] as const)
+    .filter(([, amount]) => amount > 0);
+  const { nodeSelector, tolerations, affinity } = spec.template.spec;
+  return makeShape({
+    cpuMillis: cpu === undefined ? undefined : parseMillis(cpu),
+    memoryBytes: memory === undefined ? undefined : parseMemory(memory),
+    gpuMillis: parseMillis(gpus),
+    extras: extras.length > 0 ? Object.fromEntries(extras) : undefined,
+    gpuModels: spec.gpuModels,
+    pin: spec.pin,
+    nodeSelector,
+    tolerations,
+    affinity: affinity && rulesOf(affinity),
+    guardedFields: spec.account === undefined ? undefined : guardedFieldsOf(spec.template),
+  });
 }

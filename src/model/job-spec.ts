@@ -24,6 +24,8 @@ export interface JobSpec {
   readonly account?: string;
   /** `USER[:GROUP]`, by name or number. Never set beside `account`. */
   readonly user?: string;
+  readonly pin?: true;
+  readonly gpuModels?: readonly string[];
   readonly ulimits?: readonly Ulimit[];
   readonly retries?: number;
   readonly retryRules?: readonly RetryRule[];

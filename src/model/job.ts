@@ -1,6 +1,7 @@
 import type { ArrayPlan } from "./array-plan.ts";
 import type { JobSpec, Variables } from "./job-spec.ts";
 import type { JobStatus, StatusCounts } from "./job-status.ts";
+import type { Assignment } from "./node.ts";
 import type { Ending, Exit, Stop } from "./outcome.ts";
 import type { Resources } from "./resources.ts";
 
@@ -43,12 +44,29 @@ export interface Idempotency {
   readonly fingerprint: string;
 }
 
-export interface Attempt {
+/** Fairlead has taken an attempt's node away. The job runs again, and uses up no retry. */
+export interface Eviction {
+  readonly kind: "drained";
+  readonly by: string;
+  readonly atMs: number;
+}
+
+/** How one node scored: its name, and each priority's raw value and weighted score. */
+export interface NodeScore {
+  readonly node: string;
+  readonly priorities: Readonly<Record<string, readonly [raw: number, score: number]>>;
+}
+
+export interface Attempt extends Assignment {
   readonly pool: string;
   readonly nodeGroup: string;
   readonly node: string;
   readonly resources: Resources;
   readonly placedAtMs: number;
+  readonly profile?: string;
+  /** Its node, then the runners-up. */
+  readonly scores?: readonly NodeScore[];
+  readonly eviction?: Eviction;
   readonly startedAtMs?: number;
   readonly stoppedAtMs?: number;
   readonly exit?: Exit;

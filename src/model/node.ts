@@ -1,7 +1,27 @@
 import type { Resources } from "./resources.ts";
+import type { Taint } from "./taints.ts";
 
 /** The pool of the machine that the server runs on. */
 export const LOCAL_POOL = "local";
+export const HOSTNAME_LABEL = "kubernetes.io/hostname";
+export const GPU_MODEL_LABEL = "nvidia.com/gpu.product";
+
+/** A NUMA node that has CPUs. */
+export interface Cell {
+  /** The kernel's number for it. */
+  readonly id: number;
+  readonly memoryBytes: number;
+  /** The logical CPUs of each core. */
+  readonly cores: readonly (readonly number[])[];
+  /** To each of the node's cells, by position and not by id. */
+  readonly distances: readonly number[];
+}
+
+export interface Gpu {
+  /** What CUDA and container runtimes know it by: a UUID, or an index. */
+  readonly id: string;
+  readonly model: string;
+}
 
 export interface NodeInfo {
   /** Unique among all pools. */
@@ -10,4 +30,35 @@ export interface NodeInfo {
   readonly pool: string;
   readonly capacity: Resources;
   readonly labels: Readonly<Record<string, string>>;
+  readonly taints?: readonly Taint[];
+  /** Absent: as many as `capacity` has, numbered from 0, of the model in the node's label. */
+  readonly gpus?: readonly Gpu[];
+  /** Absent: jobs cannot be pinned here. */
+  readonly cells?: readonly Cell[];
+}
+
+/** What an admin has said of a node. */
+export interface Cordon {
+  readonly by: string;
+  readonly atMs: number;
+  readonly reason?: string;
+}
+
+/** CPUs that one attempt has to itself, and the cells that its memory must come from. */
+export interface Pin {
+  /** Ascending. */
+  readonly cpus: readonly number[];
+  readonly cells: readonly { readonly id: number; readonly memoryBytes: number }[];
+}
+
+/** Which parts of its node an attempt has. */
+export interface Assignment {
+  /** The ids of its GPUs, or of the one that it has a fraction of. */
+  readonly gpus?: readonly string[];
+  readonly pin?: Pin;
+}
+
+export function gpusOf({ gpus, capacity, labels }: NodeInfo): readonly Gpu[] {
+  const model = labels[GPU_MODEL_LABEL] ?? "";
+  return gpus ?? Array.from({ length: Math.ceil(capacity.gpuMillis / 1000) }, (_, at) => ({ id: String(at), model }));
 }

@@ -1,19 +1,19 @@
 import { z } from "zod";
+import { affinitySchema } from "./affinity.ts";
 import {
   absolutePath,
   annotations,
   byteAmount,
-  cpuAmount,
-  deviceAmount,
   fields,
   labels,
-  memoryAmount,
   nodeSelector,
   oneOf,
   processText,
+  resourceAmounts,
   resourceName,
   variableName,
 } from "./schema.ts";
+import { tolerationsSchema } from "./taints.ts";
 
 const MOST_ARGUMENTS = 10_000;
 export const MOST_VARIABLES = 2000;
@@ -31,12 +31,6 @@ const unixId = z
   .max(2 ** 31 - 1);
 const capabilityList = z.array(z.string().regex(/^[A-Z_]{1,32}$/, "must be a capability such as SYS_PTRACE")).max(64);
 
-const resourceList = fields({
-  cpu: cpuAmount.optional(),
-  memory: memoryAmount.optional(),
-  "nvidia.com/gpu": deviceAmount.optional(),
-});
-
 const container = fields({
   name: resourceName.optional(),
   image: imageName.optional(),
@@ -48,7 +42,7 @@ const container = fields({
     .array(fields({ name: variableName, value: processText.optional() }))
     .max(MOST_VARIABLES)
     .optional(),
-  resources: fields({ requests: resourceList.optional(), limits: resourceList.optional() }).optional(),
+  resources: fields({ requests: resourceAmounts.optional(), limits: resourceAmounts.optional() }).optional(),
   volumeMounts: z
     .array(fields({ name: resourceName, mountPath: absolutePath, readOnly: z.boolean().optional() }))
     .max(MOST_VOLUMES)
@@ -78,6 +72,8 @@ export const podTemplateSchema = fields({
     containers: z.array(container).max(1, "a job has one container").optional(),
     volumes: z.array(volume).max(MOST_VOLUMES).optional(),
     nodeSelector: nodeSelector.optional(),
+    affinity: affinitySchema.optional(),
+    tolerations: tolerationsSchema.optional(),
     hostNetwork: z.boolean().optional(),
     terminationGracePeriodSeconds: z.int().min(0).max(3600).optional(),
     restartPolicy: z.literal("Never", "must be Never; use the job's retries instead").optional(),

@@ -1,4 +1,5 @@
 import { quote, Refusal } from "./refusal.ts";
+import { DISK } from "./resources.ts";
 
 /** A Kubernetes quantity, such as `500m` or `16Gi`, or a bare number. */
 export type Quantity = string | number;
@@ -65,6 +66,20 @@ export function parseMemory(quantity: Quantity): number {
   const { amount } = split(quantity, "512Mi or 16Gi");
   const mend = amount > 0 ? `; did you mean "${amount}${amount < 64 ? "Gi" : "Mi"}"?` : "";
   throw Refusal.invalid([], `${quantity} is ${bytes} bytes, under the least memory of 1M${mend}`);
+}
+
+export function isCountedInBytes(resource: string): boolean {
+  return resource === DISK || resource.startsWith("hugepages-");
+}
+
+/** An amount of the resource that a Pod names so: thousandths, bytes, or a count of a named extra. */
+export function parseAmount(resource: string, quantity: Quantity): number {
+  if (resource === "cpu" || resource === "nvidia.com/gpu") return parseMillis(quantity);
+  if (resource === "memory") return parseMemory(quantity);
+  const amount = parseBytes(quantity);
+  const { amount: written, unit } = split(quantity, "2");
+  if (isCountedInBytes(resource) || unit !== "" || Number.isInteger(written)) return amount;
+  throw Refusal.invalid([], `${quantity} is not a whole number`);
 }
 
 export function formatMillis(millis: number): string {

@@ -1,11 +1,18 @@
+/** Disk is a named extra, in bytes, under Kubernetes's name for it. */
+export const DISK = "ephemeral-storage";
+
+/** By name. Only nodes keep books of these. */
+export type Extras = Readonly<Record<string, number>>;
+
 /** Whole numbers, so that booking and releasing never drift. */
 export interface Resources {
   readonly cpuMillis: number;
   readonly memoryBytes: number;
   readonly gpuMillis: number;
+  readonly extras?: Extras;
 }
 
-export type ResourceName = keyof Resources;
+export type ResourceName = Exclude<keyof Resources, "extras">;
 export type ResourceTally = { -readonly [Name in ResourceName]: number };
 
 export const RESOURCE_NAMES: readonly ResourceName[] = ["cpuMillis", "memoryBytes", "gpuMillis"];

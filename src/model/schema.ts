@@ -1,13 +1,15 @@
 import { z } from "zod";
 import { parseDurationMs } from "./duration.ts";
-import { parseBytes, parseMemory, parseMillis } from "./quantity.ts";
+import { parseAmount, parseBytes, parseMemory, parseMillis } from "./quantity.ts";
 import { quote, Refusal } from "./refusal.ts";
+import { DISK } from "./resources.ts";
 import { suggest } from "./spelling.ts";
 
 /** Linux passes no longer argument or variable to a process. */
 const LONGEST_TEXT_BYTES = 128 * 1024 - 1;
 const RESERVED_LABEL_PREFIX = "fairlead/";
 const MOST_LABELS = 64;
+const MOST_RESOURCES = 32;
 
 /** An object that refuses unknown fields. Its error carries the known ones, for `validate` to suggest from. */
 export function fields<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
@@ -30,16 +32,20 @@ export function dictionary<Value extends z.ZodType>(
   }, entries);
 }
 
+const textOrNumber = z.union([z.string(), z.number()], "must be a number or a text");
+
+function reportRefusal(check: () => unknown, context: z.RefinementCtx, path: string[] = []): void {
+  try {
+    check();
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    context.addIssue({ code: "custom", message: error.message, path });
+  }
+}
+
 /** A text or number, kept as written, that `parse` accepts. */
 export function parsedBy(parse: (value: string | number) => unknown): z.ZodType<string | number, string | number> {
-  return z.union([z.string(), z.number()], "must be a number or a text").superRefine((value, context) => {
-    try {
-      parse(value);
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      context.addIssue({ code: "custom", message: error.message });
-    }
-  });
+  return textOrNumber.superRefine((value, context) => reportRefusal(() => parse(value), context));
 }
 
 export function oneOf<const Choices extends readonly [string, ...string[]]>(
@@ -93,5 +99,23 @@ export const cpuAmount = parsedBy((value) => {
 });
 export const deviceAmount = parsedBy(parseMillis);
 export const memoryAmount = parsedBy(parseMemory);
+
+const STANDARD_RESOURCES = ["cpu", "memory", "nvidia.com/gpu", DISK];
+
+function checkResource(name: string, amount: string | number): void {
+  // As in Kubernetes, an extra's name has a domain. That is also what tells it from a misspelling.
+  if (!STANDARD_RESOURCES.includes(name) && !/^(hugepages-\w+|[a-z0-9][a-z0-9.-]*\/\w[\w.-]*)$/.test(name)) {
+    const mend = `an extra resource is named DOMAIN/NAME, such as example.com/licence`;
+    throw Refusal.invalid([], `unknown resource${suggest(name, STANDARD_RESOURCES)} (${mend})`);
+  }
+  if (parseAmount(name, amount) === 0 && name === "cpu") throw Refusal.invalid([], "must be more than zero");
+}
+
+/** Amounts by the names that a Pod gives them. */
+export const resourceAmounts = dictionary(labelKey, textOrNumber, MOST_RESOURCES).superRefine((amounts, context) => {
+  for (const [name, amount] of Object.entries(amounts))
+    reportRefusal(() => checkResource(name, amount), context, [name]);
+});
+
 export const byteAmount = parsedBy(parseBytes);
 export const duration = parsedBy(parseDurationMs);

@@ -9,6 +9,9 @@ export interface ServerOptions {
   readonly cpuMillis?: number;
   readonly memoryBytes?: number;
   readonly gpuMillis?: number;
+  /** Disk and named resources, beside or in place of what the machine has. */
+  readonly extras?: Readonly<Record<string, number>>;
+  readonly nodeLabels?: Readonly<Record<string, string>>;
   /** Run every job as a plain process, whatever image it names. */
   readonly ignoreImages: boolean;
   /** How long finished jobs and their logs are kept. */

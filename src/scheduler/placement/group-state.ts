@@ -45,7 +45,7 @@ export class GroupState {
   misfitOf(shape: JobShape): Misfit | undefined {
     const group = this.name;
     if (!this.enabled) return { group, kind: "disabled" };
-    const field = shape.guardedFields.find((guarded) => !this.#allowMembers.includes(guarded));
+    const field = shape.guardedFields?.find((guarded) => !this.#allowMembers.includes(guarded));
     if (field) return { group, kind: "notAllowed", field };
     const request = this.requestOf(shape);
     const misfit = this.#nodeMisfitOf(shape, request);

@@ -30,6 +30,6 @@ export class NodeState {
   }
 
   isSelectedBy(shape: JobShape): boolean {
-    return shape.nodeSelector.every(([key, value]) => this.#info?.labels[key] === value);
+    return Object.entries(shape.nodeSelector ?? {}).every(([key, value]) => this.#info?.labels[key] === value);
   }
 }

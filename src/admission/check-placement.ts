@@ -1,0 +1,31 @@
+import { shapeOf } from "../model/job-shape.ts";
+import type { JobSpec } from "../model/job-spec.ts";
+import { formatMillis } from "../model/quantity.ts";
+import { Refusal } from "../model/refusal.ts";
+import { contradictedKey, requirementsOf } from "../model/selectors.ts";
+
+const AFFINITY = ["template", "spec", "affinity"];
+
+/** Refuses what no node could ever satisfy, whatever nodes there come to be. */
+export function checkPlacement(spec: JobSpec): void {
+  const { cpuMillis = 1000, gpuMillis, pin, nodeSelector, affinity } = shapeOf(spec);
+  if (gpuMillis > 1000 && gpuMillis % 1000 !== 0) {
+    throw Refusal.invalid(["gpus"], `${formatMillis(gpuMillis)} is neither a fraction of one GPU nor whole ones`);
+  }
+  if (pin && cpuMillis % 1000 !== 0) {
+    throw Refusal.invalid(["cpus"], `a pinned job has whole CPUs, not ${formatMillis(cpuMillis)}`);
+  }
+  if (!affinity) return;
+
+  const selected = requirementsOf({ matchLabels: nodeSelector });
+  const clashes = affinity.nodeTerms.map(({ matchExpressions = [] }) =>
+    contradictedKey([...selected, ...matchExpressions]),
+  );
+  if (clashes.length > 0 && !clashes.includes(undefined)) {
+    throw Refusal.invalid([...AFFINITY, "nodeAffinity"], `contradicts the node selector about ${clashes[0]}`);
+  }
+  const apart = affinity.apart.map((term) => JSON.stringify(term));
+  if (affinity.beside.some((term) => apart.includes(JSON.stringify(term)))) {
+    throw Refusal.invalid([...AFFINITY, "podAntiAffinity"], "has a term that podAffinity requires too");
+  }
+}

@@ -1,0 +1,29 @@
+import { z } from "zod";
+import { fields, resourceName } from "../schema.ts";
+import { apiVersion, metadata } from "./metadata.ts";
+
+export const DEFAULT_PROFILE = "spread";
+const MOST_CUT_POINTS = 32;
+const HEAVIEST = 1_000_000;
+
+const entry = fields({
+  name: resourceName,
+  weight: z.number().min(-HEAVIEST).max(HEAVIEST).optional().describe("1 by default; below 0 turns the priority round"),
+  scoreIntervals: z
+    .array(z.number())
+    .min(1)
+    .max(MOST_CUT_POINTS)
+    .refine((cuts) => cuts.every((cut, at) => cut > (cuts[at - 1] ?? -Infinity)), "must rise")
+    .optional()
+    .describe("Cut points. A raw value below the first scores -1, and each one that it reaches adds 1"),
+});
+
+export const placementProfileSchema = fields({
+  apiVersion,
+  kind: z.literal("PlacementProfile"),
+  metadata,
+  spec: fields({ priorities: z.array(entry).min(1).max(64) }),
+});
+
+export type PlacementProfile = z.output<typeof placementProfileSchema>;
+export type ProfileEntry = z.output<typeof entry>;
