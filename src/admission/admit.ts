@@ -101,7 +101,8 @@ export function admit(application: Application, catalog: Catalog, host: HostAbil
   let spec = composeSpec(composeSpec(base.spec, request), { template: { metadata: { labels: request.labels } } });
   const warnings = [...(application.warnings ?? []), ...checkParameters(spec, Object.keys(request.parameters ?? {}))];
   const timeoutMs = timeoutIn(queue, spec.timeoutMs);
-  spec = { ...fillParameters(spec), timeoutMs, timeoutIsDefault: timeoutMs === spec.timeoutMs ? undefined : true };
+  spec = fillParameters(spec);
+  if (timeoutMs !== spec.timeoutMs) spec = { ...spec, timeoutMs, timeoutIsDefault: true };
   checkHasCommand(spec);
   checkConsistent(spec);
 

@@ -9,8 +9,16 @@ export const EMPTY_SPEC: JobSpec = { template: { spec: { containers: [{ image: H
 
 /** Undefined when nothing is left, so that specs which mean the same are written the same. */
 function overlay<Value extends object>(...layers: (Value | undefined)[]): Value | undefined {
-  const entries = layers.flatMap((layer) => Object.entries(layer ?? {})).filter(([, value]) => value !== undefined);
-  return entries.length > 0 ? (Object.fromEntries(entries) as Value) : undefined;
+  let merged: Value | undefined;
+  for (const layer of layers) {
+    for (const key in layer) {
+      const value = layer[key as keyof Value];
+      if (value === undefined) continue;
+      merged ??= {} as Value;
+      merged[key as keyof Value] = value;
+    }
+  }
+  return merged;
 }
 
 /** An entry of a later list replaces the earlier one with the same key. */
@@ -18,8 +26,10 @@ function overlayList<Entry>(
   keyOf: (entry: Entry) => string,
   ...lists: (readonly Entry[] | undefined)[]
 ): Entry[] | undefined {
-  const entries = new Map(lists.flatMap((list) => list ?? []).map((entry) => [keyOf(entry), entry]));
-  return entries.size > 0 ? [...entries.values()] : undefined;
+  if (lists.every((list) => !list?.length)) return undefined;
+  const entries = new Map<string, Entry>();
+  for (const list of lists) for (const entry of list ?? []) entries.set(keyOf(entry), entry);
+  return [...entries.values()];
 }
 
 const nameOf = ({ name }: { readonly name: string }): string => name;
@@ -80,8 +90,7 @@ function composePod(base: JobPod, settings: JobSettings): JobPod {
 
 /** Lays settings over a spec: first their Pod template, then their shorthands. Maps merge, and other values replace. */
 export function composeSpec(base: JobSpec, settings: JobSettings): JobSpec {
-  return {
-    ...base,
+  const composed: JobSpec = {
     template: composePod(base.template, settings),
     user: settings.user ?? base.user,
     pin: (settings.pin ?? base.pin) || undefined,
@@ -93,6 +102,8 @@ export function composeSpec(base: JobSpec, settings: JobSettings): JobSpec {
     output: settings.output ?? base.output,
     parameters: overlay(base.parameters, settings.parameters),
   };
+  // V8 is many times slower at adding members to an object that begins with a spread.
+  return Object.assign({}, base, composed);
 }
 
 export function withContainer(spec: JobSpec, changes: Partial<JobContainer>): JobSpec {

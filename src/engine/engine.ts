@@ -85,19 +85,31 @@ export class Engine {
   }
 
   submit({ id, submission, idempotency, dependencies = new Map() }: NewSubmission, nowMs: number): void {
-    const { spec, environment, labels, ...described } = submission;
-    const { queue, share, array, after = [] } = submission;
+    const { name, queue, share, priority, submittedBy, after, array, spec, environment, labels } = submission;
     if (this.diskFull) throw new Refusal("unavailable", "the server's disk is full, so it takes no new jobs");
     if (this.#scheduler.activeSharesWith(queue, share) > MOST_ACTIVE_SHARES) {
       throw Refusal.invalid(["share"], `queue ${queue} has ${MOST_ACTIVE_SHARES} active shares, which is the limit`);
     }
-    checkDependenciesExist(after, this.#jobs, dependencies);
+    checkDependenciesExist(after ?? [], this.#jobs, dependencies);
 
     const specText = JSON.stringify(spec);
     const specHash = hashOf(specText);
     if (!this.#jobs.hasSpec(specHash)) this.#outbox.texts.set(specHash, specText);
     const environmentHash = environment && this.#saveText(JSON.stringify(environment));
-    const header = { ...described, serial: ++this.#lastSerial, id, specHash, environmentHash, createdAtMs: nowMs };
+    const header = {
+      serial: ++this.#lastSerial,
+      id,
+      name,
+      queue,
+      share,
+      specHash,
+      environmentHash,
+      createdAtMs: nowMs,
+      priority,
+      submittedBy,
+      after,
+      array,
+    };
     const state = array ? { ...PENDING, children: { ...noStatusCounts(), PENDING: sizeOf(array) } } : PENDING;
     const children = array ? Array.from(indicesOf(array), (index) => ({ index, state: PENDING })) : [];
 

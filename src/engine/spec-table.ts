@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { type JobShape, shapeOf } from "../model/job-shape.ts";
 import type { JobSpec } from "../model/job-spec.ts";
 
 export function hashOf(text: string): string {
   // 128 bits: short enough to index, long enough that nobody can make two texts collide with another's.
-  return createHash("sha256").update(text).digest().toString("base64url", 0, 16);
+  return hash("sha256", text, "buffer").toString("base64url", 0, 16);
 }
 
 interface SharedShape {

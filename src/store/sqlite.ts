@@ -28,6 +28,8 @@ export class Sqlite implements Sql {
       // The default in WAL mode can lose the last commits when power fails.
       this.#database.pragma("synchronous = FULL");
       this.#database.pragma("fullfsync = ON");
+      // Ids and hashes are random, so each job dirties several index pages. Rarer checkpoints copy each page once.
+      this.#database.pragma("wal_autocheckpoint = 8192");
       this.#database.pragma(`journal_size_limit = ${64 * 2 ** 20}`);
     } catch (error) {
       this.#database.close();

@@ -23,8 +23,10 @@ export interface Forecast extends Admitted {
 
 function idempotencyOf({ request, original }: Application): Idempotency | undefined {
   // A retry from a new shell has another environment, and is still the same request.
-  const { idempotencyKey: key, submitter: _, ...asked } = request;
-  return key === undefined ? undefined : { key, fingerprint: hashOf(JSON.stringify([asked, original])) };
+  const key = request.idempotencyKey;
+  if (key === undefined) return undefined;
+  const asked = request.submitter ? { ...request, submitter: undefined } : request;
+  return { key, fingerprint: hashOf(JSON.stringify([asked, original])) };
 }
 
 function repeatOf(earlier: { readonly id: string; readonly fingerprint: string }, now: Idempotency): Submitted {

@@ -41,10 +41,10 @@ function requestOf({ body, invocationId }: Call<SubmitRequest>): JobRequest {
   const settings = sharedSettingsOf(body, containerOverrides, ["containerOverrides"]);
   const env = containerOverrides.environment;
   return {
+    name: body.jobName,
     ...settings,
     // A strategy replaces the definition's whole, its rules included.
     retryRules: settings.retryRules ?? (retryStrategy?.attempts === undefined ? undefined : []),
-    name: body.jobName,
     queue: nameIn(body.jobQueue, "job-queue", ["jobQueue"]),
     definition: nameIn(body.jobDefinition, "job-definition", ["jobDefinition"]),
     share: body.shareIdentifier?.replace(/\*$/, ""),
