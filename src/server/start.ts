@@ -4,8 +4,8 @@ import { type Logger, pino } from "pino";
 import { Writer } from "../engine/writer.ts";
 import { LocalExecutor } from "../executors/local/local-executor.ts";
 import { LogFiles } from "../executors/local/log-files.ts";
-import { describeMachine } from "../executors/local/machine.ts";
-import { LOCAL_POOL, type NodeInfo } from "../model/node.ts";
+import { readTopology } from "../executors/local/topology.ts";
+import { LOCAL_POOL } from "../model/node.ts";
 import { Refusal } from "../model/refusal.ts";
 import { lockDirectory } from "../store/directory-lock.ts";
 import { JobHistory } from "../store/job-history.ts";
@@ -17,6 +17,7 @@ import { batchVariablesOf } from "./batch/variables.ts";
 import { DataDirectory } from "./data-directory.ts";
 import { ensureServerKey } from "./first-start.ts";
 import { listen } from "./http-server.ts";
+import { describeLocalNode } from "./local-node.ts";
 import type { Credentials, RunningServer, ServerOptions } from "./options.ts";
 import { enforceRetention } from "./retention.ts";
 import { JobWatch } from "./service/job-watch.ts";
@@ -25,22 +26,6 @@ import { loadTls } from "./tls.ts";
 
 /** Registers the undoing of a step. At shutdown, or if a later step fails, these run last to first. */
 type Defer = (undo: () => unknown) => void;
-
-function localNodeOf(options: ServerOptions): NodeInfo {
-  const machine = describeMachine();
-  const { cpuMillis = machine.cpuMillis, memoryBytes = machine.memoryBytes, gpuMillis = 0 } = options;
-  return {
-    // Not the host's name, which can change while jobs are booked on it.
-    name: "local",
-    pool: LOCAL_POOL,
-    capacity: { cpuMillis, memoryBytes, gpuMillis },
-    labels: {
-      "kubernetes.io/hostname": machine.name,
-      "kubernetes.io/os": process.platform,
-      "kubernetes.io/arch": process.arch === "x64" ? "amd64" : process.arch,
-    },
-  };
-}
 
 async function openDatabase(directory: DataDirectory, defer: Defer): Promise<Sqlite> {
   try {
@@ -79,10 +64,11 @@ async function openServices(
   const store = new SqlStore(database);
   const logs = new LogFiles(directory.logs);
   const warn = (message: string): void => log.warn(message);
-  const executor = new LocalExecutor({ directory: directory.run, logs, ignoreImages, maxLogBytes, warn });
+  const topology = readTopology(warn);
+  const executor = new LocalExecutor({ directory: directory.run, logs, ignoreImages, maxLogBytes, topology, warn });
   const writer = await Writer.open({
     store,
-    nodes: [localNodeOf(options)],
+    nodes: [await describeLocalNode(options, topology.cells, warn)],
     executors: new Map([[LOCAL_POOL, executor]]),
     extraVariables: batchVariablesOf,
     nowMs: Date.now,

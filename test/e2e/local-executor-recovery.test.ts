@@ -13,7 +13,8 @@ const BARE_SERVER = `
   import { LogFiles } from "${SOURCES}log-files.ts";
   const [data, launches] = process.argv.slice(1);
   const logs = new LogFiles(data + "/logs");
-  const executor = new LocalExecutor({ directory: data + "/run", logs, maxLogBytes: 1e6, warn: console.error });
+  const topology = { cells: [], isFallback: true };
+  const executor = new LocalExecutor({ directory: data + "/run", logs, maxLogBytes: 1e6, topology, warn: console.error });
   await executor.open([], () => {});
   for (const launch of JSON.parse(launches)) executor.start(launch);
 `;

@@ -46,7 +46,15 @@ describe("a plain process", () => {
     const { log } = await harness.run(launchOf(["env"], { environment, container: { env }, variables: { C: "ours" } }));
     const { homedir, username } = userInfo();
     expect(log.trim().split("\n").sort()).toEqual([
-      ...["A=submitted", "B=declared", "C=ours", "EMPTY=", `HOME=${homedir}`, `LOGNAME=${username}`],
+      ...[
+        "A=submitted",
+        "B=declared",
+        "C=ours",
+        "CUDA_VISIBLE_DEVICES=",
+        "EMPTY=",
+        `HOME=${homedir}`,
+        `LOGNAME=${username}`,
+      ],
       ...[expect.stringMatching(/^PATH=.*\/usr\/bin/), "SHELL=/bin/zsh", `USER=${username}`],
     ]);
   });

@@ -79,7 +79,7 @@ describe.each(["cgroup v1", "memory watch"])("limits by %s", (method) => {
       onTestFinished(() => void execFileSync("mount", ["-o", "remount,bind,rw", `/sys/fs/cgroup/${name}`]));
     }
     const harness = await Harness.open();
-    expect(harness.executor.describe().limits).toBe(method);
+    expect(harness.executor.describe().limits).toBe(`${method}, pins by cpuset`);
     return harness;
   }
 

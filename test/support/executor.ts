@@ -4,12 +4,25 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import type { AttemptRef, Launch, LiveAttempt, Report } from "../../src/engine/executor.ts";
+import { affinityOf } from "../../src/executors/local/affinity.ts";
 import { LocalExecutor, type LocalExecutorOptions } from "../../src/executors/local/local-executor.ts";
 import { LogFiles } from "../../src/executors/local/log-files.ts";
+import { readTopology } from "../../src/executors/local/topology.ts";
 import type { JobContainer, JobPod, JobSpec } from "../../src/model/job-spec.ts";
+import type { Pin } from "../../src/model/node.ts";
 import type { Exit } from "../../src/model/outcome.ts";
 
 type Ended = Extract<Report, { kind: "ended" }>;
+
+export const TOPOLOGY = readTopology(() => undefined);
+/** Those that the tests may use, ascending. */
+export const CPUS = affinityOf(process.pid).cpus ?? [];
+
+/** A pin of one CPU, with the memory of its cell. */
+export function pinOf(cpu: number): Pin {
+  const cells = TOPOLOGY.cells.filter(({ cores }) => cores.flat().includes(cpu));
+  return { cpus: [cpu], cells: cells.map(({ id }) => ({ id, memoryBytes: 0 })) };
+}
 
 export interface LaunchSettings extends Partial<Omit<Launch, "spec">> {
   readonly container?: Partial<JobContainer>;
@@ -56,7 +69,8 @@ export function dataDirectory(parent = scratchDirectory()): string {
   return directory;
 }
 
-export interface HarnessSettings extends Partial<Pick<LocalExecutorOptions, "ignoreImages" | "maxLogBytes">> {
+export interface HarnessSettings
+  extends Partial<Pick<LocalExecutorOptions, "ignoreImages" | "maxLogBytes" | "topology">> {
   readonly data?: string;
   readonly live?: readonly LiveAttempt[];
 }
@@ -70,7 +84,8 @@ export class Harness {
   readonly executor: LocalExecutor;
   #closed = false;
 
-  private constructor({ data = dataDirectory(), ignoreImages = false, maxLogBytes = 1 << 26 }: HarnessSettings) {
+  private constructor(settings: HarnessSettings) {
+    const { data = dataDirectory(), ignoreImages = false, maxLogBytes = 1 << 26, topology = TOPOLOGY } = settings;
     this.data = data;
     this.logs = new LogFiles(join(data, "logs"));
     const warn = (message: string): void => void this.warnings.push(message);
@@ -79,6 +94,7 @@ export class Harness {
       logs: this.logs,
       ignoreImages,
       maxLogBytes,
+      topology,
       warn,
     });
   }

@@ -58,11 +58,21 @@ test("in version 2, a server that is alone moves to a leaf, and a job gets one c
   expect(readFileSync(`${service}/fairlead-server/cgroup.procs`, "utf8")).toBe(String(process.pid));
 });
 
+test("in version 2, a pin and a limit share the job's cgroup", () => {
+  const { service, tables } = unifiedHierarchy({ "slice/service/cgroup.subtree_control": "cpuset cpu memory\n" });
+  const job = `${service}/job`;
+  const binding = { cpus: [4, 5, 6, 20], memoryNodes: [0, 8] };
+  expect(planCgroups(findCgroupParents(tables), "job", { cpuMillis: 4000 }, binding)).toMatchObject({
+    cgroupSettings: [`${job}/cpu.max`, "400000", `${job}/cpuset.cpus`, "4-6,20", `${job}/cpuset.mems`, "0,8"],
+    cgroupEntrances: [`${job}/cgroup.procs`],
+  });
+});
+
 test("in version 2, a cgroup that holds other processes is left alone", () => {
   const { service, tables } = unifiedHierarchy({
     "slice/service/cgroup.controllers": "cpu memory\n",
     "slice/service/cgroup.procs": `${process.pid + 1}\n${process.pid}\n`,
   });
-  expect(findCgroupParents(tables)).toEqual({ memory: undefined, cpu: undefined });
+  expect(findCgroupParents(tables)).toEqual({ memory: undefined, cpu: undefined, cpuset: undefined });
   expect(existsSync(`${service}/fairlead-server`)).toBe(false);
 });

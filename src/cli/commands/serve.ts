@@ -1,18 +1,26 @@
 import type { Command } from "commander";
 import { parseDurationMs } from "../../model/duration.ts";
-import { parseBytes, parseMemory, parseMillis } from "../../model/quantity.ts";
+import { parseAmount, parseBytes, parseMemory, parseMillis } from "../../model/quantity.ts";
 import { Refusal } from "../../model/refusal.ts";
+import { DISK } from "../../model/resources.ts";
 import { DEFAULT_PORT, type RunningServer, type ServerOptions } from "../../server/options.ts";
 import { defaultDataDirectory, isFoundByDefault, namedDataDirectory } from "../client/credentials.ts";
 import { addCommand, type CommonFlags, flagsOf } from "../declare.ts";
-import { badUsage, choice, parsedFlag, wholeNumber } from "../flag-values.ts";
+import { badUsage, choice, type Pairs, pairs, parsedFlag, wholeNumber } from "../flag-values.ts";
 import { colors, print, printJson } from "../output/streams.ts";
 import { shellWords } from "../output/text.ts";
 import { stopSignal } from "../stop-signal.ts";
 
 const DEFAULT_RETENTION = "30d";
 const DEFAULT_MAX_LOG_SIZE = "100Mi";
+const MOST_GPUS = 1024;
 const LOG_LEVELS = ["error", "warn", "info", "debug"] as const;
+const FLAGS_OF_RESOURCES = new Map([
+  ["cpu", "--cpus"],
+  ["memory", "--memory"],
+  ["nvidia.com/gpu", "--gpus"],
+  [DISK, "--disk"],
+]);
 
 interface ServeFlags extends CommonFlags {
   readonly host: string;
@@ -20,6 +28,9 @@ interface ServeFlags extends CommonFlags {
   readonly cpus?: number;
   readonly memory?: number;
   readonly gpus?: number;
+  readonly disk?: number;
+  readonly resource?: Pairs;
+  readonly nodeLabel?: Pairs;
   readonly ignoreImages?: boolean;
   readonly retention?: number;
   readonly maxLogSize?: number;
@@ -35,7 +46,37 @@ function parseLogSize(text: string): number {
   return bytes;
 }
 
-function optionsOf(flags: ServeFlags, dataDirectory: string): ServerOptions {
+function parseGpus(text: string): number {
+  const millis = parseMillis(text);
+  if (millis % 1000 !== 0) throw Refusal.invalid([], "must be a whole number of devices");
+  if (millis > MOST_GPUS * 1000) throw Refusal.invalid([], `must be at most ${MOST_GPUS}`);
+  return millis;
+}
+
+function namingFlag(flag: string, check: () => unknown): void {
+  try {
+    check();
+  } catch (error) {
+    throw error instanceof Refusal ? badUsage(`${flag}: ${error.message}`) : error;
+  }
+}
+
+/** Holds names and values to the rules for a job's, since no job could ask for any other. */
+async function offerOf(flags: ServeFlags): Promise<Pick<ServerOptions, "extras" | "nodeLabels">> {
+  const { disk, resource = {}, nodeLabel = {} } = flags;
+  for (const [name, flag] of FLAGS_OF_RESOURCES) {
+    if (Object.hasOwn(resource, name)) throw badUsage(`--resource: set ${name} with ${flag}`);
+  }
+  // Late, because zod would slow down `fairlead --help`.
+  const { labels, resourceAmounts } = await import("../../model/schema.ts");
+  const { validate } = await import("../../model/validate.ts");
+  namingFlag("--resource", () => validate(resourceAmounts, resource));
+  namingFlag("--node-label", () => validate(labels, nodeLabel));
+  const named = Object.entries(resource).map(([name, amount]) => [name, parseAmount(name, amount)]);
+  return { extras: Object.fromEntries(disk === undefined ? named : [...named, [DISK, disk]]), nodeLabels: nodeLabel };
+}
+
+async function optionsOf(flags: ServeFlags, dataDirectory: string): Promise<ServerOptions> {
   const { tlsCert: certFile, tlsKey: keyFile } = flags;
   if ((certFile === undefined) !== (keyFile === undefined)) throw badUsage("--tls-cert and --tls-key go together");
   // An empty host, as from an unset variable, would listen on every address.
@@ -47,6 +88,7 @@ function optionsOf(flags: ServeFlags, dataDirectory: string): ServerOptions {
     cpuMillis: flags.cpus,
     memoryBytes: flags.memory,
     gpuMillis: flags.gpus,
+    ...(await offerOf(flags)),
     ignoreImages: flags.ignoreImages ?? false,
     retentionMs: flags.retention ?? parseDurationMs(DEFAULT_RETENTION),
     maxLogBytes: flags.maxLogSize ?? parseLogSize(DEFAULT_MAX_LOG_SIZE),
@@ -64,7 +106,7 @@ function greet(endpoint: string, dataDirectory: string): void {
 }
 
 async function start(flags: ServeFlags, dataDirectory: string): Promise<RunningServer> {
-  const options = optionsOf(flags, dataDirectory);
+  const options = await optionsOf(flags, dataDirectory);
   const { startServer } = await import("../../server/start.ts");
   const server = await startServer(options);
   if (flags.json) printJson({ endpoint: server.admin.endpoint, dataDirectory });
@@ -97,7 +139,10 @@ export function declare(program: Command): void {
     .option("--port <n>", `0 picks a free one (default: ${DEFAULT_PORT})`, wholeNumber("--port", 0, 65_535))
     .option("--cpus <n>", "CPUs to offer (default: the machine's)", parsedFlag("--cpus", parseMillis))
     .option("--memory <size>", "memory to offer (default: the machine's)", parsedFlag("--memory", parseMemory))
-    .option("--gpus <n>", "GPUs to offer (default: the machine's)", parsedFlag("--gpus", parseMillis))
+    .option("--gpus <n>", "GPUs to offer (default: the machine's)", parsedFlag("--gpus", parseGpus))
+    .option("--disk <size>", "disk to offer (default: the data directory's)", parsedFlag("--disk", parseBytes))
+    .option("--resource <name=amount>", "offer a named resource; repeatable", pairs("--resource"))
+    .option("--node-label <key=value>", "label this machine; repeatable", pairs("--node-label"))
     .option("--ignore-images", "run every job as a plain process")
     .option(
       "--retention <duration>",

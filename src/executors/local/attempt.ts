@@ -2,6 +2,7 @@ import type { AttemptRef, Launch, Report } from "../../engine/executor.ts";
 import { attemptName } from "./attempt-name.ts";
 import { removeContainer } from "./container-runtime.ts";
 import type { Assignment, KeeperPool } from "./keeper-pool.ts";
+import type { PinnedCpus } from "./pinned-cpus.ts";
 import { needsContainer, prepareLaunch, type Site } from "./prepare-launch.ts";
 import { type AttemptRecord, formatEndedRecord, parseLine } from "./record.ts";
 import { isAlive, killStrays } from "./strays.ts";
@@ -14,6 +15,7 @@ const STOPPED_EARLY = "it was stopped before it started";
 
 export interface Surroundings extends Site {
   readonly pool: KeeperPool;
+  readonly pins: PinnedCpus;
   readonly report: (report: Report) => void;
   readonly warn: (message: string) => void;
 }
@@ -50,6 +52,8 @@ export class Attempt {
   async launch(launch: Launch): Promise<void> {
     this.#mayHaveScratch = needsContainer(launch, this.#around);
     try {
+      if (launch.pin !== undefined) await this.#around.pins.take(this.#name, launch.pin.cpus);
+      if (this.#phase.kind !== "unclaimed") return;
       const request = await prepareLaunch(launch, this.#around);
       if (this.#phase.kind !== "unclaimed") return;
       const assignment = this.#around.pool.assign(request, {
@@ -102,6 +106,7 @@ export class Attempt {
     const report: Report = { ...this.#ref, kind: "ended", ...end, ...(startedAtMs !== undefined && { startedAtMs }) };
     clearTimeout(this.#timer);
     this.#phase = { kind: "ended", report };
+    this.#around.pins.release(this.#name);
     this.#around.report(report);
   }
 

@@ -1,7 +1,9 @@
 import { mkdirSync, rmdirSync, writeFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import type { Launch } from "../../engine/executor.ts";
-import { type CgroupTables, findOwnCgroup, type OwnCgroup } from "./own-cgroup.ts";
+import type { Binding } from "./binding.ts";
+import { formatCpuList } from "./cpu-list.ts";
+import { type CgroupTables, type Controller, findOwnCgroup, type OwnCgroup } from "./own-cgroup.ts";
 import { readKernelFile } from "./system-error.ts";
 
 export const CPU_PERIOD_MICROS = 100_000;
@@ -13,6 +15,7 @@ const SERVER_LEAF = "fairlead-server";
 export interface CgroupParents {
   readonly memory: OwnCgroup | undefined;
   readonly cpu: OwnCgroup | undefined;
+  readonly cpuset: OwnCgroup | undefined;
 }
 
 /** What a keeper does to limit one attempt, so that it need not know the versions apart. */
@@ -26,14 +29,19 @@ export interface CgroupPlan {
 }
 
 export function findCgroupParents(tables: CgroupTables): CgroupParents {
-  return { memory: findParent("memory", tables), cpu: findParent("cpu", tables) };
+  return { memory: findParent("memory", tables), cpu: findParent("cpu", tables), cpuset: findParent("cpuset", tables) };
 }
 
 export function cpuQuotaMicros(cpuMillis: number): number {
   return Math.max(LEAST_CPU_QUOTA_MICROS, Math.round((cpuMillis * CPU_PERIOD_MICROS) / 1000));
 }
 
-export function planCgroups(parents: CgroupParents, name: string, limits: Launch["limits"]): CgroupPlan {
+export function planCgroups(
+  parents: CgroupParents,
+  name: string,
+  limits: Launch["limits"],
+  binding?: Binding,
+): CgroupPlan {
   const entrances = new Map<string, string>();
   const settings: string[] = [];
   const use = ({ directory, version }: OwnCgroup, values: Record<string, string | number>): string => {
@@ -60,6 +68,12 @@ export function planCgroups(parents: CgroupParents, name: string, limits: Launch
     // A new cgroup's period is always CPU_PERIOD_MICROS.
     use(parents.cpu, { [parents.cpu.version === 1 ? "cpu.cfs_quota_us" : "cpu.max"]: quota });
   }
+  if (binding !== undefined && parents.cpuset !== undefined) {
+    const { cpus, memoryNodes } = binding;
+    // Version 1 admits no process until both are set. Version 2 reads an empty list as the parent's.
+    const mems = memoryNodes ? formatCpuList(memoryNodes) : readKernelFile(`${parents.cpuset.directory}/cpuset.mems`);
+    use(parents.cpuset, { "cpuset.cpus": formatCpuList(cpus), "cpuset.mems": mems });
+  }
   return {
     cgroups: [...entrances.keys()],
     cgroupSettings: settings,
@@ -69,7 +83,7 @@ export function planCgroups(parents: CgroupParents, name: string, limits: Launch
   };
 }
 
-function findParent(controller: "memory" | "cpu", tables: CgroupTables): OwnCgroup | undefined {
+function findParent(controller: Controller, tables: CgroupTables): OwnCgroup | undefined {
   const own = findOwnCgroup(controller, tables);
   if (own === undefined) return undefined;
   const inLeaf = own.version === 2 && basename(own.directory) === SERVER_LEAF;

@@ -3,8 +3,11 @@ import { posix } from "node:path";
 import type { Launch } from "../../engine/executor.ts";
 import { containerOf, type JobSpec } from "../../model/job-spec.ts";
 import { parseBytes } from "../../model/quantity.ts";
+import type { Binding } from "./binding.ts";
 import { CPU_PERIOD_MICROS, cpuQuotaMicros } from "./cgroups.ts";
+import { gpuOptions, gpuVariables } from "./container-gpus.ts";
 import type { ContainerRuntime } from "./container-runtime.ts";
+import { formatCpuList } from "./cpu-list.ts";
 import { declaredVariables } from "./host-request.ts";
 import { type Identity, requestedUser } from "./identity.ts";
 import type { Request } from "./request.ts";
@@ -22,6 +25,7 @@ export interface ContainerSetting {
   readonly scratch: string;
   /** The account that a member's job is confined to. */
   readonly member: Identity | undefined;
+  readonly binding: Binding | undefined;
 }
 
 /**
@@ -29,8 +33,8 @@ export interface ContainerSetting {
  * so that no text of the job's can be read as an option.
  */
 export async function containerRequest(launch: Launch, setting: ContainerSetting): Promise<Request> {
-  const { runtime, name, scratch, member } = setting;
-  const { spec } = launch;
+  const { runtime, name, scratch, member, binding } = setting;
+  const { spec, gpus = [] } = launch;
   const { image, imagePullPolicy, command = [], args = [], workingDir } = containerOf(spec);
   if (member !== undefined) {
     if (LOCAL_TRANSPORT.test(image)) throw new Error(`a member's job cannot take the image ${image} from local files`);
@@ -53,7 +57,9 @@ export async function containerRequest(launch: Launch, setting: ContainerSetting
     ...(member === undefined ? privilegeOptions(spec) : confinementOptions(member, spec)),
     ...(containerOf(spec).securityContext?.readOnlyRootFilesystem ? ["--read-only"] : []),
     ...limitOptions(launch),
-    ...(await variableOptions(launch, variablesFile)),
+    ...(binding === undefined ? [] : pinOptions(binding, runtime)),
+    ...gpuOptions(gpus, runtime),
+    ...(await variableOptions([...declaredVariables(launch), ...gpuVariables(gpus, runtime)], variablesFile)),
     ...(await volumeOptions(spec, `${scratch}/volumes`)),
   ];
   const isRootless = isPodman && process.geteuid?.() !== 0;
@@ -63,7 +69,9 @@ export async function containerRequest(launch: Launch, setting: ContainerSetting
     container: name,
     image,
     pullPolicy: imagePullPolicy ?? "IfNotPresent",
-    arguments: ["create", ...options, "--", image, ...programArguments, ...args],
+    // For `create`. The keeper adds an unpinned container's CPUs, which can change while the image is pulled.
+    arguments: [...options, "--", image, ...programArguments, ...args],
+    avoidsPins: binding === undefined && runtime.hasCpusets,
     scratch,
     variablesFile,
     // A rootless container's files belong to subordinate uids, which the server cannot remove by itself.
@@ -109,15 +117,22 @@ function limitOptions({ spec, limits: { memoryBytes, cpuMillis } }: Launch): str
   ];
 }
 
+function pinOptions({ cpus, memoryNodes }: Binding, runtime: ContainerRuntime): string[] {
+  if (!runtime.hasCpusets) {
+    throw new Error("rootless podman cannot pin a container until the cpuset controller is delegated to its user");
+  }
+  return [`--cpuset-cpus=${formatCpuList(cpus)}`, ...option("cpuset-mems", memoryNodes && formatCpuList(memoryNodes))];
+}
+
 /**
  * A file keeps values out of `ps`. What its format cannot carry exactly goes in an argument, and never in the
  * client's own environment, where a variable such as LD_PRELOAD would act with the server's rights.
  */
-async function variableOptions(launch: Launch, file: string): Promise<string[]> {
+async function variableOptions(variables: readonly [string, string][], file: string): Promise<string[]> {
   // The client runs in the scratch directory, and podman would split a whole path at its commas.
   const options = [`--env-file=${posix.basename(file)}`];
   let text = "";
-  for (const [name, value] of new Map(declaredVariables(launch))) {
+  for (const [name, value] of new Map(variables)) {
     const line = `${name}=${value}`;
     const fitsFile = /^\w[\w.-]*=[^\r\n\0]*$/.test(line) && Buffer.byteLength(line) <= LONGEST_VARIABLE_LINE_BYTES;
     if (fitsFile) text += `${line}\n`;

@@ -12,6 +12,8 @@ export interface ContainerRuntime {
   readonly name: "podman" | "docker";
   readonly path: string;
   readonly environment: Variables;
+  /** Whether it can confine a container to some CPUs. */
+  readonly hasCpusets: boolean;
 }
 
 export async function findContainerRuntime(): Promise<ContainerRuntime | undefined> {
@@ -23,9 +25,17 @@ export async function findContainerRuntime(): Promise<ContainerRuntime | undefin
     const path = findProgram(name);
     if (path === undefined) continue;
     const answer = await outputOf(path, PROBES[name], environment).catch(() => undefined);
-    if (answer !== undefined) return { name, path, environment };
+    if (answer === undefined) continue;
+    const isRootless = name === "podman" && process.geteuid?.() !== 0;
+    return { name, path, environment, hasCpusets: !isRootless || (await isGivenCpusets(path, environment)) };
   }
   return undefined;
+}
+
+/** systemd does not delegate this controller to users by default, and a container that needs it then fails. */
+async function isGivenCpusets(podman: string, environment: Variables): Promise<boolean> {
+  const query = ["info", "--format={{.Host.CgroupControllers}}"];
+  return /\bcpuset\b/.test(await outputOf(podman, query, environment).catch(() => ""));
 }
 
 export async function removeContainer({ path, environment }: ContainerRuntime, name: string): Promise<void> {

@@ -22,6 +22,7 @@ export function hostRequest(launch: Launch, identity: Identity): Request {
     ...inheritedVariables(launch),
     ...(identity.switched ? account : []),
     ...declaredVariables(launch),
+    ["CUDA_VISIBLE_DEVICES", launch.gpus?.join(",") ?? ""],
   ]);
   return {
     ...hostAccess(launch, identity, containerOf(spec).workingDir),

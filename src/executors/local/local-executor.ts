@@ -7,9 +7,11 @@ import { Identities } from "./identity.ts";
 import { findPerl, KeeperPool } from "./keeper-pool.ts";
 import type { LogFiles } from "./log-files.ts";
 import { readCgroupTables } from "./own-cgroup.ts";
+import { PinnedCpus } from "./pinned-cpus.ts";
 import { recover } from "./recovery.ts";
 import { RunDirectory } from "./run-directory.ts";
 import { errorMessage } from "./system-error.ts";
+import type { Topology } from "./topology.ts";
 
 export interface LocalExecutorOptions {
   /** For the executor alone. */
@@ -18,6 +20,8 @@ export interface LocalExecutorOptions {
   /** Runs every job as a plain process. */
   readonly ignoreImages: boolean;
   readonly maxLogBytes: number;
+  /** The one whose cells the pins name. */
+  readonly topology: Topology;
   readonly warn: (message: string) => void;
 }
 
@@ -38,11 +42,14 @@ export class LocalExecutor implements Executor {
     const cgroupParents = findCgroupParents(readCgroupTables());
     const directory = new RunDirectory(this.#options.directory);
     const [perl, runtime] = await Promise.all([findPerl(), findContainerRuntime(), directory.create()]);
+    const pins = new PinnedCpus(directory, () => this.#attempts.keys(), this.#options.warn);
+    pins.restore(new Map(live.flatMap((ref) => (ref.pin ? [[attemptName(ref), ref.pin.cpus]] : []))));
     this.#surroundings = {
       ...this.#options,
       directory,
       cgroupParents,
       runtime,
+      pins,
       identities: new Identities(),
       pool: new KeeperPool(perl, this.#options.warn),
       // Never from inside the engine's own call to start or stop.
@@ -62,7 +69,8 @@ export class LocalExecutor implements Executor {
   describe(): { limits: string; containerRuntime: string | null } {
     const { cgroupParents, runtime } = this.#opened();
     const limits = cgroupParents.memory === undefined ? "memory watch" : `cgroup v${cgroupParents.memory.version}`;
-    return { limits, containerRuntime: runtime?.name ?? null };
+    const pins = cgroupParents.cpuset === undefined ? "CPU affinity" : "cpuset";
+    return { limits: `${limits}, pins by ${pins}`, containerRuntime: runtime?.name ?? null };
   }
 
   start(launch: Launch): void {
@@ -77,6 +85,7 @@ export class LocalExecutor implements Executor {
   release(ref: AttemptRef): void {
     const name = attemptName(ref);
     const attempt = this.#attempts.get(name);
+    this.#surroundings?.pins.release(name);
     if (attempt === undefined) return;
     this.#attempts.delete(name);
     const discard = attempt
@@ -90,6 +99,7 @@ export class LocalExecutor implements Executor {
     this.#closed = true;
     for (const attempt of this.#attempts.values()) attempt.abandon();
     this.#surroundings?.pool.close();
+    this.#surroundings?.pins.close();
     await Promise.all(this.#discards);
   }
 

@@ -1,6 +1,8 @@
 import { join, relative } from "node:path";
 import { readKernelFile } from "./system-error.ts";
 
+export type Controller = "memory" | "cpu" | "cpuset";
+
 export interface OwnCgroup {
   readonly version: 1 | 2;
   readonly directory: string;
@@ -20,7 +22,7 @@ export function readCgroupTables(): CgroupTables {
 }
 
 /** Where this process is in the hierarchy that holds a controller. On a hybrid host, that is the version 1 one. */
-export function findOwnCgroup(controller: "memory" | "cpu", tables: CgroupTables): OwnCgroup | undefined {
+export function findOwnCgroup(controller: Controller, tables: CgroupTables): OwnCgroup | undefined {
   const memberships = Array.from(tables.memberships.matchAll(/^\d+:([^:\n]*):(.*)$/gm));
   const legacy = memberships.find(([, controllers]) => controllers?.split(",").includes(controller));
   const path = (legacy ?? memberships.find(([, controllers]) => controllers === ""))?.[2];

@@ -1,15 +1,18 @@
 import type { Launch } from "../../engine/executor.ts";
 import { containerOf, HOST_IMAGE } from "../../model/job-spec.ts";
 import { attemptName } from "./attempt-name.ts";
+import { bindingOf } from "./binding.ts";
 import { type CgroupParents, planCgroups } from "./cgroups.ts";
 import { containerRequest } from "./container-request.ts";
 import type { ContainerRuntime } from "./container-runtime.ts";
+import { formatCpuList } from "./cpu-list.ts";
 import { hostAccess, hostRequest } from "./host-request.ts";
 import type { Identities } from "./identity.ts";
 import type { LogFiles } from "./log-files.ts";
 import type { Leftovers } from "./record.ts";
 import { encodeRequest, type Request } from "./request.ts";
 import type { RunDirectory } from "./run-directory.ts";
+import type { Topology } from "./topology.ts";
 
 /** What every launch on this machine has in common. */
 export interface Site {
@@ -19,6 +22,7 @@ export interface Site {
   readonly ignoreImages: boolean;
   readonly identities: Identities;
   readonly cgroupParents: CgroupParents;
+  readonly topology: Topology;
   readonly runtime: ContainerRuntime | undefined;
 }
 
@@ -33,6 +37,7 @@ export async function prepareLaunch(launch: Launch, site: Site): Promise<Buffer>
   return encodeRequest({
     record: site.directory.recordPath(name),
     drafts: site.directory.drafts,
+    pinnedCpusLink: site.directory.pinnedCpusLink,
     leftovers: JSON.stringify(leftovers),
     maxLogBytes: site.maxLogBytes,
     memoryBytes: launch.limits.memoryBytes,
@@ -43,8 +48,13 @@ export async function prepareLaunch(launch: Launch, site: Site): Promise<Buffer>
 
 async function onHost(launch: Launch, name: string, site: Site): Promise<[Request, Leftovers]> {
   const identity = await site.identities.of(launch.spec);
-  const plan = planCgroups(site.cgroupParents, site.directory.machineWideName(name), launch.limits);
-  return [{ ...hostRequest(launch, identity), ...plan }, { cgroups: plan.cgroups }];
+  const binding = launch.pin && bindingOf(launch.pin, site.topology);
+  const plan = planCgroups(site.cgroupParents, site.directory.machineWideName(name), launch.limits, binding);
+  const pin = binding && {
+    cpus: formatCpuList(binding.cpus),
+    memoryNodes: binding.memoryNodes && formatCpuList(binding.memoryNodes),
+  };
+  return [{ ...hostRequest(launch, identity), ...plan, ...pin }, { cgroups: plan.cgroups }];
 }
 
 async function inContainer(launch: Launch, name: string, site: Site): Promise<[Request, Leftovers]> {
@@ -66,6 +76,7 @@ async function inContainer(launch: Launch, name: string, site: Site): Promise<[R
     name: container,
     scratch: directory.createScratch(name),
     member,
+    binding: launch.pin && bindingOf(launch.pin, site.topology),
   });
   return [{ ...(identity && hostAccess(launch, identity, undefined)), ...request }, { container }];
 }

@@ -1,5 +1,5 @@
 import { createHash, randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, unlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, symlinkSync, unlinkSync, writeFileSync } from "node:fs";
 import { mkdir, open, readdir, rename, rm } from "node:fs/promises";
 import { resolve } from "node:path";
 import { type AttemptRecord, parseRecord } from "./record.ts";
@@ -9,11 +9,12 @@ const DRAFTS_PREFIX = "drafts.";
 const PRIVATE = { recursive: true, mode: 0o700 };
 
 /**
- * The executor's files: `records/ATTEMPT`, `scratch/ATTEMPT/` for a container, and `drafts.BOOT_ID.RANDOM/`,
- * in which this server's keepers prepare their claims.
+ * The executor's files: `records/ATTEMPT`, `scratch/ATTEMPT/` for a container, `drafts.BOOT_ID.RANDOM/`,
+ * in which this server's keepers prepare their claims, and `pinned-cpus` while any are.
  */
 export class RunDirectory {
   readonly drafts: string;
+  readonly pinnedCpusLink: string;
   readonly #path: string;
   readonly #draftsOfThisBoot: string;
   readonly #tag: string;
@@ -22,6 +23,7 @@ export class RunDirectory {
     this.#path = resolve(path);
     this.#draftsOfThisBoot = `${DRAFTS_PREFIX}${readKernelFile("/proc/sys/kernel/random/boot_id")}.`;
     this.drafts = `${this.#path}/${this.#draftsOfThisBoot}${randomBytes(6).toString("hex")}`;
+    this.pinnedCpusLink = `${this.#path}/pinned-cpus`;
     this.#tag = createHash("sha256").update(this.#path).digest("hex").slice(0, 8);
   }
 
@@ -86,22 +88,35 @@ export class RunDirectory {
     writeFileSync(this.recordPath(name), `${graceMs}\n`, { flag: "r+" });
   }
 
+  /** The list is the target of a symbolic link, which a keeper reads whole with one system call. */
+  setPinnedCpus(list: string): void {
+    const draft = `${this.pinnedCpusLink}.new`;
+    removeFile(list === "" ? this.pinnedCpusLink : draft);
+    if (list === "") return;
+    symlinkSync(list, draft);
+    renameSync(draft, this.pinnedCpusLink);
+  }
+
   createScratch(name: string): string {
     mkdirSync(this.scratchPath(name), PRIVATE);
     return this.scratchPath(name);
   }
 
   async discard(name: string, mayHaveScratch: boolean): Promise<void> {
-    try {
-      // Handing this to the thread pool would cost more than doing it.
-      unlinkSync(this.recordPath(name));
-    } catch (error) {
-      if (errorCode(error) !== "ENOENT") throw error;
-    }
+    // Handing this to the thread pool would cost more than doing it.
+    removeFile(this.recordPath(name));
     if (mayHaveScratch) await rm(this.scratchPath(name), { recursive: true, force: true });
   }
 
   async #draftDirectories(): Promise<string[]> {
     return (await readdir(this.#path)).filter((name) => name.startsWith(DRAFTS_PREFIX));
+  }
+}
+
+function removeFile(path: string): void {
+  try {
+    unlinkSync(path);
+  } catch (error) {
+    if (errorCode(error) !== "ENOENT") throw error;
   }
 }

@@ -3,6 +3,7 @@ package ContainerJob;
 use strict;
 use warnings;
 
+use Affinity;
 use Attempt;
 use Child;
 use POSIX ();
@@ -13,6 +14,7 @@ my $POLL_MS = 10;
 my $PULL_PATIENCE_MS = 3_600_000;
 my $CLIENT_PATIENCE_MS = 60_000;
 my $KILL_PATIENCE_MS = 10_000;
+my $MOVE_PATIENCE_MS = 10_000;
 my $MOST_MESSAGE_BYTES = 1000;
 my $STATE_FORMAT = 'state={{.State.Running}} {{.State.OOMKilled}} {{.State.ExitCode}} {{.State.StartedAt}}';
 
@@ -36,6 +38,8 @@ sub spawn_client {
     my $become = sub {
         Child::send_output_to($output);
         chdir $request->{scratch};
+        # A container inherits the affinity of what starts it, and a wider cpuset would not undo that.
+        Affinity::go_home() if $arguments[0] eq 'start' && Affinity::is_narrowed();
         Child::execute([ $request->{runtime}, @arguments ], [ Server::list($request->{environment}) ], '');
     };
     return $attempt->spawn($become, 'essential');
@@ -87,10 +91,28 @@ sub create {
     my $request = $attempt->{request};
     # A client that is killed half way may leave storage behind, so a stop gives it time to finish.
     my $is_overdue = sub { $attempt->is_past_grace($KILL_PATIENCE_MS) };
-    my ($created, $text) = call_until($attempt, $is_overdue, Server::list($request->{arguments}));
+    Affinity::follow_pins($request);
+    my @cpuset = $request->{avoidsPins} && Affinity::is_narrowed() ? cpuset_option(Affinity::current()) : ();
+    my ($created, $text) = call_until($attempt, $is_overdue, 'create', @cpuset, Server::list($request->{arguments}));
     unlink $request->{variablesFile};
     return $Attempt::STOPPED_EARLY if $attempt->is_stopping;
     return $created ? undef : "notStarted - cannot create the container: $text";
+}
+
+sub cpuset_option {
+    my ($cpus) = @_;
+    return '--cpuset-cpus=' . Affinity::list_of($cpus);
+}
+
+# This fails before the container runs and after it has ended, so it is tried for a while. Returns whether the matter is settled.
+sub move {
+    my ($attempt, $cpus) = @_;
+    my $give_up_at_ms = $attempt->{move_by_ms} //= System::steady_ms() + $MOVE_PATIENCE_MS;
+    my ($moved, $text) = call($attempt, 'update', cpuset_option($cpus), $attempt->{request}{container});
+    return 0 if !$moved && System::steady_ms() < $give_up_at_ms;
+    $attempt->{log}->notice("cannot change the container's CPUs: " . ($text =~ s/.*\n//sr)) if !$moved;
+    delete $attempt->{move_by_ms};
+    return 1;
 }
 
 sub attach {
@@ -103,8 +125,10 @@ sub attach {
 
     my $exit = System::exit_descriptor($pid);
     my %delivered;
+    my $move = $attempt->{request}{avoidsPins} && sub { move($attempt, @_) };
     until (defined $attempt->status_of($pid)) {
         $attempt->pause($Attempt::TICK_MS, $exit);
+        Affinity::follow_pins($attempt->{request}, $move) if !$attempt->is_past_grace;
         next if !$attempt->is_stopping;
         # This fails until the container runs, and is then tried again.
         my $signal = $attempt->is_past_grace ? 'KILL' : 'TERM';

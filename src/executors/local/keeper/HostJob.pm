@@ -3,6 +3,7 @@ package HostJob;
 use strict;
 use warnings;
 
+use Affinity;
 use Attempt;
 use Child;
 use Limits;
@@ -47,7 +48,9 @@ sub start {
     my $at_ms = System::now_ms();
     my ($pid, $ending) = $attempt->spawn(sub {
         Child::send_output_to($attempt->{writer});
+        Affinity::pin_cpus($request) if defined $request->{cpus};
         $limits->enter if $limits;
+        Affinity::bind_memory($request) if defined $request->{memoryNodes};
         # Once the user is switched, the kernel refuses to raise a hard limit.
         Child::set_ulimits($request) if $request->{ulimits} && !$request->{confined};
         Child::switch_user($request) if $request->{user};
@@ -70,6 +73,7 @@ sub supervise {
         }
         $attempt->pause(defined $exit ? $Attempt::TICK_MS : $POLL_MS, $exit);
         my $status = $attempt->status_of($pid);
+        follow_pins($attempt) if !defined $status;
         if (defined $status) {
             $ending = "exited $status";
         } elsif ($limits && $limits->is_out_of_memory(copier($attempt))) {
@@ -82,8 +86,17 @@ sub supervise {
     POSIX::close($exit) if defined $exit;
 
     # A wrapping shell dies of SIGTERM at once, while the program that it ran may need the grace period.
-    $attempt->pause($POLL_MS * 2) while $warned && !$attempt->is_past_grace && processes($attempt);
+    while ($warned && !$attempt->is_past_grace && processes($attempt)) {
+        $attempt->pause($POLL_MS * 2);
+        follow_pins($attempt);
+    }
     return $ending;
+}
+
+sub follow_pins {
+    my ($attempt) = @_;
+    my $request = $attempt->{request};
+    Affinity::follow_pins($request, defined $request->{cpus} ? undef : \&Affinity::move_descendants);
 }
 
 sub copier {

@@ -6,25 +6,31 @@ use warnings;
 use Fcntl qw(F_GETFL F_SETFL O_NONBLOCK);
 use POSIX ();
 
-my %GENERIC_CALLS = (clock_gettime => 113, execve => 221, prctl => 167, prlimit => 261);
+my @CALL_NAMES = qw(clock_gettime execve prctl prlimit sched_setaffinity sched_getaffinity set_mempolicy);
+my @GENERIC_CALLS = (113, 221, 167, 261, 122, 123, 237);
 my %CALLS_BY_ARCHITECTURE = (
-    x64     => { clock_gettime => 228, execve => 59, prctl => 157, prlimit => 302 },
-    ppc64   => { clock_gettime => 246, execve => 11, prctl => 171, prlimit => 325 },
-    s390x   => { clock_gettime => 260, execve => 11, prctl => 172, prlimit => 334 },
-    arm64   => \%GENERIC_CALLS,
-    loong64 => \%GENERIC_CALLS,
-    riscv64 => \%GENERIC_CALLS,
+    x64     => [ 228, 59, 157, 302, 203, 204, 238 ],
+    ppc64   => [ 246, 11, 171, 325, 222, 223, 261 ],
+    s390x   => [ 260, 11, 172, 334, 239, 240, 270 ],
+    arm64   => \@GENERIC_CALLS,
+    loong64 => \@GENERIC_CALLS,
+    riscv64 => \@GENERIC_CALLS,
 );
 my $PIDFD_OPEN = 434;
 my $PR_SET_CHILD_SUBREAPER = 36;
 my ($CLOCK_REALTIME, $CLOCK_MONOTONIC) = (0, 1);
+my $MPOL_BIND = 2;
+
+# Room for the most CPUs that Linux can be built for.
+our $SET_BYTES = 1024;
 
 my $calls;
 my $fallback_clock = sub { time };
 
 sub prepare {
     my ($architecture) = @_;
-    $calls = $CALLS_BY_ARCHITECTURE{$architecture} if $^O eq 'linux';
+    my $numbers = $^O eq 'linux' && $CALLS_BY_ARCHITECTURE{$architecture};
+    @$calls{@CALL_NAMES} = @$numbers if $numbers;
     $fallback_clock = \&Time::HiRes::time if !$calls && eval { require Time::HiRes };
     POSIX::close($_) for grep { $_ > 2 } numbered_entries('/dev/fd');
 }
@@ -64,6 +70,34 @@ sub set_limit {
     }
     my $limit = pack 'q q', $soft, $hard;
     return syscall($calls->{prlimit}, 0, $resource + 0, $limit, 0) == 0;
+}
+
+# Between the order in which `vec` counts bits and the kernel's, which differ on a big-endian machine.
+sub reorder_bits {
+    my ($set) = @_;
+    return pack 'Q*', unpack 'Q<*', $set;
+}
+
+# The CPUs of a thread, or of the caller for 0; undef if it has ended.
+sub affinity {
+    my ($thread) = @_;
+    my $set = "\0" x $SET_BYTES;
+    my $known = $calls && syscall($calls->{sched_getaffinity}, $thread + 0, $SET_BYTES, $set) > 0;
+    return $known ? reorder_bits($set) : undef;
+}
+
+sub set_affinity {
+    my ($thread, $cpus) = @_;
+    $! = POSIX::ENOSYS;
+    my $set = reorder_bits($cpus);
+    return $calls && syscall($calls->{sched_setaffinity}, $thread + 0, $SET_BYTES, $set) == 0;
+}
+
+sub bind_memory {
+    my ($nodes) = @_;
+    $! = POSIX::ENOSYS;
+    my $set = reorder_bits($nodes);
+    return $calls && syscall($calls->{set_mempolicy}, $MPOL_BIND, $set, 8 * $SET_BYTES) == 0;
 }
 
 # Returns only on failure. The direct call spares filling %ENV, which is slow in a freshly forked process.

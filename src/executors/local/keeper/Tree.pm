@@ -24,6 +24,10 @@ sub descendants {
     return @found;
 }
 
+sub threads {
+    return map { System::numbered_entries("/proc/$_->{pid}/task") } descendants();
+}
+
 # Signals each process once. The main group is signalled as one, which no fork can race.
 sub signal {
     my ($signal, $main_group, @processes) = @_;

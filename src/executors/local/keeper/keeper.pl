@@ -6,6 +6,7 @@
 use strict;
 use warnings;
 
+use Affinity;
 use Attempt;
 use ContainerJob;
 use HostJob;
@@ -14,6 +15,7 @@ use Server;
 use System;
 
 System::prepare($ARGV[0]);
+Affinity::prepare();
 $0 = 'fairlead-keeper';
 
 # Caught rather than ignored, because exec resets a caught signal but passes an ignored one on to the job.
@@ -33,6 +35,7 @@ while (my $request = $server->next_request) {
         next;
     }
 
+    Affinity::begin_job($request);
     my $attempt = Attempt->new($server, $request, $record, $reader, $writer);
     my $ending = $request->{runtime} ? ContainerJob::run($attempt) : HostJob::run($attempt);
     $attempt->finish($ending);

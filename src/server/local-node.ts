@@ -1,0 +1,47 @@
+import { statfsSync } from "node:fs";
+import { findGpus } from "../executors/local/gpus.ts";
+import { describeMachine } from "../executors/local/machine.ts";
+import { type Cell, GPU_MODEL_LABEL, HOSTNAME_LABEL, LOCAL_POOL, type NodeInfo } from "../model/node.ts";
+import { DISK } from "../model/resources.ts";
+import type { ServerOptions } from "./options.ts";
+
+export type LocalNodeOptions = Pick<
+  ServerOptions,
+  "dataDirectory" | "cpuMillis" | "memoryBytes" | "gpuMillis" | "extras" | "nodeLabels"
+>;
+
+/** What this machine offers. The options override its amounts, but never its cells. */
+export async function describeLocalNode(
+  options: LocalNodeOptions,
+  cells: readonly Cell[],
+  warn: (message: string) => void,
+): Promise<NodeInfo> {
+  const machine = describeMachine();
+  const count = options.gpuMillis === undefined ? undefined : Math.ceil(options.gpuMillis / 1000);
+  const statedModel = options.nodeLabels?.[GPU_MODEL_LABEL];
+  const gpus = (await findGpus(warn, count)).map(({ id, model }) => ({ id, model: statedModel ?? model }));
+  const [model, otherModel] = new Set(gpus.map((gpu) => gpu.model));
+  const { cpuMillis = machine.cpuMillis, memoryBytes = machine.memoryBytes, gpuMillis = gpus.length * 1000 } = options;
+  // The whole size, because the free space already lacks what running jobs have booked.
+  const { blocks, bsize } = statfsSync(options.dataDirectory);
+  return {
+    // Not the host's name, which can change while jobs are booked on it.
+    name: "local",
+    pool: LOCAL_POOL,
+    capacity: {
+      cpuMillis,
+      memoryBytes,
+      gpuMillis,
+      extras: { [DISK]: Math.min(blocks * bsize, Number.MAX_SAFE_INTEGER), ...options.extras },
+    },
+    labels: {
+      [HOSTNAME_LABEL]: machine.name,
+      "kubernetes.io/os": process.platform,
+      "kubernetes.io/arch": process.arch === "x64" ? "amd64" : process.arch,
+      ...(model && otherModel === undefined ? { [GPU_MODEL_LABEL]: model } : {}),
+      ...options.nodeLabels,
+    },
+    gpus,
+    cells,
+  };
+}
