@@ -97,8 +97,9 @@ export function admit(application: Application, catalog: Catalog, host: HostAbil
   const queue = queueOf(request, catalog);
   const base = baseOf(application, catalog);
 
+  let spec = composeSpec(base.spec, request);
   // The Pod has the job's labels too, for other jobs' affinities to select.
-  let spec = composeSpec(composeSpec(base.spec, request), { template: { metadata: { labels: request.labels } } });
+  if (request.labels) spec = composeSpec(spec, { template: { metadata: { labels: request.labels } } });
   const warnings = [...(application.warnings ?? []), ...checkParameters(spec, Object.keys(request.parameters ?? {}))];
   const timeoutMs = timeoutIn(queue, spec.timeoutMs);
   spec = fillParameters(spec);

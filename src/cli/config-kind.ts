@@ -7,6 +7,7 @@ const SHORT_FORMS: Readonly<Record<ConfigKind, string>> = {
   SchedulingPolicy: "policy",
   JobQueue: "queue",
   NodeGroup: "group",
+  PlacementProfile: "profile",
   JobDefinition: "definition",
 };
 

@@ -12,10 +12,13 @@ import type { DefinitionRevision, JobDefinition } from "../model/config/job-defi
 import type { JobQueue } from "../model/config/job-queue.ts";
 import type { ConfigKind } from "../model/config/kinds.ts";
 import type { NodeGroup } from "../model/config/node-group.ts";
+import type { PlacementProfile } from "../model/config/placement-profile.ts";
 import type { SchedulingPolicy } from "../model/config/scheduling-policy.ts";
 import type { Labels } from "../model/job.ts";
 import { type Actor, defaultShareOf, ownsShare } from "../model/key.ts";
-import { type Problem, Refusal } from "../model/refusal.ts";
+import { type FieldPath, type Problem, Refusal } from "../model/refusal.ts";
+import { BUILT_IN_PROFILES } from "../scheduler/placement/built-in-profiles.ts";
+import { problemsOfProfile } from "../scheduler/placement/profile.ts";
 
 /** One document's fate. Planning changes nothing, so a refusal or a dry run leaves no trace. */
 export interface ConfigEdit {
@@ -32,10 +35,28 @@ function checkMayChange(actor: Actor, kind: ConfigKind, name: string, latest?: D
   throw new Refusal("forbidden", `JobDefinition ${name} belongs to ${whose}; choose another name`);
 }
 
+interface Reference {
+  readonly kind: ConfigKind;
+  readonly name: string;
+  readonly path: FieldPath;
+}
+
+function referencesOf({ kind, spec }: ConfigDocument): Reference[] {
+  const named = (target: ConfigKind, name: string | undefined, ...path: FieldPath): Reference[] =>
+    name === undefined ? [] : [{ kind: target, name, path: ["spec", ...path] }];
+  if (kind === "NodeGroup") return named("PlacementProfile", spec.placementProfile, "placementProfile");
+  if (kind !== "JobQueue") return [];
+  return [
+    ...named("SchedulingPolicy", spec.schedulingPolicy, "schedulingPolicy"),
+    ...spec.nodeGroups.flatMap((group, at) => named("NodeGroup", group, "nodeGroups", at)),
+  ];
+}
+
 export class Configuration implements Catalog {
   readonly SchedulingPolicy = new Map<string, SchedulingPolicy>();
   readonly JobQueue = new Map<string, JobQueue>();
   readonly NodeGroup = new Map<string, NodeGroup>();
+  readonly PlacementProfile = new Map<string, PlacementProfile>(BUILT_IN_PROFILES);
   readonly JobDefinition = new Map<string, DefinitionRevision[]>();
 
   put(document: StoredDocument): void {
@@ -100,14 +121,13 @@ export class Configuration implements Catalog {
     checkMayChange(actor, kind, name);
     const document = this[kind].get(name);
     if (!document) throw notFound(kind, name, this[kind].keys());
-    const users = [...this.JobQueue.values()].filter(({ spec }) =>
-      kind === "NodeGroup"
-        ? spec.nodeGroups.includes(name)
-        : kind === "SchedulingPolicy" && spec.schedulingPolicy === name,
+    if (document === BUILT_IN_PROFILES.get(name)) throw new Refusal("conflict", `${kind} ${name} is built in`);
+    const users = [...this.JobQueue.values(), ...this.NodeGroup.values()].filter((user) =>
+      referencesOf(user).some((reference) => reference.kind === kind && reference.name === name),
     );
     if (users.length === 0) return [{ action: "deleted", document }];
-    const queues = users.map(({ metadata }) => metadata.name).join(", ");
-    throw new Refusal("conflict", `${kind} ${name} is used by the JobQueue ${queues}; change or delete that first`);
+    const names = `${users[0]?.kind} ${users.map(({ metadata }) => metadata.name).join(", ")}`;
+    throw new Refusal("conflict", `${kind} ${name} is used by the ${names}; change or delete that first`);
   }
 
   /** The revisions of every definition that was wholly deregistered before the cutoff. */
@@ -136,19 +156,18 @@ export class Configuration implements Catalog {
     if (applied.find((other) => other.kind === kind && other.metadata.name === metadata.name) !== document) {
       problems.push({ path: ["metadata", "name"], message: `${kind} ${metadata.name} is given twice` });
     }
-    if (document.kind !== "JobQueue") return problems;
-
-    const refer = (target: "SchedulingPolicy" | "NodeGroup", name: string, ...path: (string | number)[]): void => {
+    if (document.kind === "PlacementProfile") {
+      const builtIn = BUILT_IN_PROFILES.get(metadata.name);
+      if (builtIn && !isDeepStrictEqual(builtIn, document)) {
+        problems.push({ path: ["metadata", "name"], message: `${metadata.name} is built in; choose another name` });
+      }
+      problems.push(...problemsOfProfile(document));
+    }
+    for (const { kind: target, name, path } of referencesOf(document)) {
       const added = applied.filter((other) => other.kind === target).map((other) => other.metadata.name);
-      if (this[target].has(name) || added.includes(name)) return;
-      problems.push({
-        path: ["spec", ...path],
-        message: describeMissing(target, name, [...this[target].keys(), ...added]),
-      });
-    };
-    const { schedulingPolicy, nodeGroups } = document.spec;
-    if (schedulingPolicy !== undefined) refer("SchedulingPolicy", schedulingPolicy, "schedulingPolicy");
-    for (const [at, group] of nodeGroups.entries()) refer("NodeGroup", group, "nodeGroups", at);
+      if (this[target].has(name) || added.includes(name)) continue;
+      problems.push({ path, message: describeMissing(target, name, [...this[target].keys(), ...added]) });
+    }
     return problems;
   }
 }

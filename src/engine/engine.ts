@@ -1,8 +1,10 @@
 import { indicesOf, sizeOf } from "../model/array-plan.ts";
+import { describeMissing } from "../model/config/catalog.ts";
+import type { Diagnosis } from "../model/diagnosis.ts";
 import type { Idempotency, JobHeader, Labels, Submission } from "../model/job.ts";
 import { referenceTo } from "../model/job-spec.ts";
 import { noStatusCounts } from "../model/job-status.ts";
-import type { NodeInfo } from "../model/node.ts";
+import type { Cordon, NodeInfo } from "../model/node.ts";
 import type { Stop } from "../model/outcome.ts";
 import { Refusal } from "../model/refusal.ts";
 import type { WaitReason } from "../model/wait-reason.ts";
@@ -35,7 +37,7 @@ export interface NewSubmission {
 }
 
 /** What only reads the scheduler. */
-export type SchedulerView = Pick<Scheduler<LiveJob>, "shares" | "nodes" | "misfitsOf" | "lineOf">;
+export type SchedulerView = Pick<Scheduler<LiveJob>, "shares" | "nodes" | "misfitsOf" | "lineOf" | "forecast">;
 
 /**
  * The state machine. It does no I/O and never waits: time and ids are passed in, and `takeOutput` gives what to commit
@@ -48,6 +50,7 @@ export class Engine {
   diskFull = false;
   readonly #nodes: readonly NodeInfo[];
   readonly #pools: ReadonlyMap<string, string>;
+  readonly #cordons: Map<string, Cordon>;
   readonly #jobs = new JobTable();
   readonly #scheduler: Scheduler<LiveJob>;
   readonly #lifeCycle: LifeCycle;
@@ -57,12 +60,13 @@ export class Engine {
   constructor(snapshot: Snapshot, nodes: readonly NodeInfo[], nowMs: number) {
     this.#nodes = nodes;
     this.#pools = new Map(nodes.map(({ name, pool }) => [name, pool]));
+    this.#cordons = new Map(snapshot.cordons);
     this.#lastSerial = snapshot.lastSerial;
     this.keys = new KeyRing(snapshot.keys, () => this.#outbox);
     this.#scheduler = new Scheduler(snapshot.usage);
     this.#lifeCycle = new LifeCycle(this.config, this.#scheduler, () => this.#outbox);
     for (const document of snapshot.documents) this.config.put(document);
-    this.#scheduler.configure(this.config, nodes, nowMs);
+    this.#scheduler.configure(this.config, nodes, this.#cordons, nowMs);
     for (const saved of snapshot.jobs) {
       const specText = snapshot.specs.get(saved.header.specHash);
       if (specText === undefined) throw new Error(`the store has lost the spec of job ${saved.header.id}`);
@@ -148,10 +152,23 @@ export class Engine {
       else this.config.put(document);
       this.#outbox.documents.push({ document, deleted });
     }
-    if (made.some(({ document }) => document.kind !== "JobDefinition")) {
-      this.#scheduler.configure(this.config, this.#nodes, nowMs);
-      this.#lifeCycle.waitLimits.review(this.#jobs.runners(), nowMs);
-    }
+    if (made.some(({ document }) => document.kind !== "JobDefinition")) this.#configureScheduler(nowMs);
+  }
+
+  /** Nothing new starts on a cordoned node. Undefined lifts the cordon. */
+  cordon(node: string, cordon: Cordon | undefined, nowMs: number): void {
+    if (!this.#pools.has(node)) throw new Refusal("notFound", describeMissing("node", node, this.#pools.keys()));
+    if (cordon) this.#cordons.set(node, { ...cordon, reason: cordon.reason ?? this.#cordons.get(node)?.reason });
+    else this.#cordons.delete(node);
+    this.#outbox.cordons.push([node, this.#cordons.get(node)]);
+    this.#configureScheduler(nowMs);
+  }
+
+  /** Cordons the node and stops its jobs, which then wait again. Returns those that were not ending already. */
+  drain(node: string, cordon: Cordon, nowMs: number): string[] {
+    this.cordon(node, cordon, nowMs);
+    const eviction = { exit: { kind: "drained", by: cordon.by }, atMs: nowMs } as const;
+    return this.#scheduler.jobsOn(node).flatMap((job) => (this.#lifeCycle.evict(job, eviction) ? job.id : []));
   }
 
   /** Deletes these finished jobs, and whatever else has been out of use since before the cutoff. */
@@ -191,31 +208,53 @@ export class Engine {
   liveAttempts(pool: string): LiveAttempt[] {
     return [...this.#runningJobs()]
       .filter((job) => job.liveAttempt?.pool === pool)
-      .map((job) => ({ ...latestAttemptOf(job), started: job.state.status === "RUNNING", pin: job.liveAttempt?.pin }));
+      .map((job) => ({
+        ...latestAttemptOf(job),
+        started: job.state.status === "RUNNING",
+        pin: job.liveAttempt?.pin,
+        gpus: job.liveAttempt?.gpus,
+      }));
   }
 
   /** After a reload, asks again for every start and stop that was recorded but may never have been sent. */
   repeatEffects(): void {
     for (const job of this.#runningJobs()) {
       const attempt = job.liveAttempt;
-      if (attempt && job.state.stop) this.#outbox.effects.push(stopEffect(job, attempt));
+      if (attempt && (job.state.stop || attempt.eviction)) this.#outbox.effects.push(stopEffect(job, attempt));
       else if (attempt && job.state.status === "STARTING") this.#outbox.effects.push(startEffect(job, attempt));
     }
   }
 
   /** Why a job is not running; undefined if it is, or has finished. An array answers for its first waiting child. */
   explain(id: string): WaitReason | undefined {
-    const job = this.#jobs.get(id);
-    if (!job || job.finished || job.liveAttempt) return undefined;
-    if (job instanceof LiveArray) {
-      if (job.counts.STARTING + job.counts.RUNNING > 0) return undefined;
-      const [first] = job.children.values();
-      return first && this.explain(first.id);
-    }
+    const job = this.#waitingJob(id);
+    if (!job) return undefined;
     if (job.state.status === "RUNNABLE") return this.diskFull ? { kind: "diskFull" } : this.#scheduler.explain(job);
     const limit = job.header.array?.limit;
     if (limit !== undefined && job.parent?.line.has(job)) return { kind: "arrayLimit", limit };
     return { kind: "dependency", jobIds: blockersOf(job, this.#jobs) };
+  }
+
+  /** The same, at length. */
+  diagnose(id: string, nowMs: number): Diagnosis | undefined {
+    const job = this.#waitingJob(id);
+    if (job?.state.status === "RUNNABLE" && !this.diskFull) return this.#scheduler.diagnose(job, nowMs);
+    const reason = this.explain(id);
+    return reason && { reason };
+  }
+
+  #waitingJob(id: string): LiveJob | undefined {
+    const job = this.#jobs.get(id);
+    if (!job || job.finished || job.liveAttempt) return undefined;
+    if (!(job instanceof LiveArray)) return job;
+    if (job.counts.STARTING + job.counts.RUNNING > 0) return undefined;
+    for (const child of job.children.values()) if (!child.finished) return child;
+    return undefined;
+  }
+
+  #configureScheduler(nowMs: number): void {
+    this.#scheduler.configure(this.config, this.#nodes, this.#cordons, nowMs);
+    this.#lifeCycle.waitLimits.review(this.#jobs.runners(), nowMs);
   }
 
   #adopt(saved: SavedJob, specText: string): LiveJob {

@@ -1,5 +1,5 @@
 import type { Catalog } from "../model/config/catalog.ts";
-import type { Attempt, JobState } from "../model/job.ts";
+import type { Attempt, Eviction, JobState } from "../model/job.ts";
 import { type Ending, isSuccess, type Stop } from "../model/outcome.ts";
 import type { Scheduler } from "../scheduler/scheduler.ts";
 import { Deadlines } from "./deadlines.ts";
@@ -38,7 +38,9 @@ export class LifeCycle {
       const attempt = job.liveAttempt;
       if (!attempt) continue;
       this.#scheduler.restore(job, attempt, attempt.placedAtMs);
-      if (attempt.startedAtMs !== undefined) this.#watchTimeout(job, attempt.startedAtMs);
+      if (attempt.startedAtMs === undefined) continue;
+      this.#scheduler.markStarted(job);
+      this.#watchTimeout(job, attempt.startedAtMs);
     }
   }
 
@@ -84,6 +86,15 @@ export class LifeCycle {
     this.settle(nowMs);
   }
 
+  /** Stops the job's attempt, after which it waits again. False if that is ending already. */
+  evict(job: LiveJob, eviction: Eviction): boolean {
+    const attempt = job.liveAttempt;
+    if (!attempt || attempt.eviction || job.state.stop) return false;
+    this.#change(job, { ...job.state, attempts: job.state.attempts.with(-1, { ...attempt, eviction }) });
+    this.#outbox().effects.push(stopEffect(job, attempt));
+    return true;
+  }
+
   /** Must be followed by `settle`. */
   failForDependency(root: LiveJob, jobId: string, nowMs: number): void {
     const ending = { kind: "dependencyFailed", jobId } as const;
@@ -106,19 +117,23 @@ export class LifeCycle {
   #started(job: LiveJob, attempt: Attempt, startedAtMs: number): void {
     const attempts = job.state.attempts.with(-1, { ...attempt, startedAtMs });
     this.#change(job, { ...job.state, status: "RUNNING", attempts, startedAtMs });
+    this.#scheduler.markStarted(job);
     this.#watchTimeout(job, startedAtMs);
     const { parent } = job;
     if (parent && parent.state.startedAtMs === undefined) this.#change(parent, { ...parent.state, startedAtMs });
   }
 
-  #ended(job: LiveJob, { exit }: Extract<Report, { kind: "ended" }>, stoppedAtMs: number): void {
+  #ended(job: LiveJob, report: Extract<Report, { kind: "ended" }>, stoppedAtMs: number): void {
     const attempt = job.liveAttempt as Attempt;
+    const { eviction } = attempt;
+    // A job that tidies up on SIGTERM may exit with 0, and has still not done its work.
+    const exit = eviction && stoppedAtMs >= eviction.atMs ? eviction.exit : report.exit;
     this.#scheduler.release(job, stoppedAtMs);
     this.deadlines.forget(job);
     this.#outbox().effects.push({ kind: "release", pool: attempt.pool, attempt: latestAttemptOf(job) });
     const attempts = job.state.attempts.with(-1, { ...attempt, stoppedAtMs, exit });
     const { stop } = job.state;
-    if (!stop && !isSuccess(exit) && shouldRetry(job.readSpec(), attempts.length, exit, attempt.node)) {
+    if (!stop && !isSuccess(exit) && shouldRetry(job.readSpec(), attempts)) {
       this.#makeRunnable(job, { status: "RUNNABLE", attempts });
       return;
     }

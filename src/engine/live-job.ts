@@ -1,5 +1,5 @@
 import { Heap } from "../model/heap.ts";
-import { type Attempt, idOf, type JobHeader, type JobRecord, type JobState } from "../model/job.ts";
+import { type Attempt, idOf, type JobHeader, type JobRecord, type JobState, type Labels } from "../model/job.ts";
 import type { JobShape } from "../model/job-shape.ts";
 import type { JobSpec } from "../model/job-spec.ts";
 import { isFinished, type StatusCounts } from "../model/job-status.ts";
@@ -48,6 +48,10 @@ export class LiveJob implements QueuedJob {
 
   get shape(): JobShape {
     return this.sharedSpec.shared.shape;
+  }
+
+  get labels(): Labels {
+    return this.sharedSpec.labels;
   }
 
   get finished(): boolean {

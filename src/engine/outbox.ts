@@ -17,16 +17,17 @@ export class Outbox {
   readonly documents: Changes["documents"][number][] = [];
   readonly keys: Changes["keys"][number][] = [];
   readonly usage: UsageChange[] = [];
+  readonly cordons: Changes["cordons"][number][] = [];
   readonly effects: Effect[] = [];
 
   toChanges(): Changes {
-    const { texts, expired, documents, keys, usage } = this;
+    const { texts, expired, documents, keys, usage, cordons } = this;
     const newJobs = [];
     const states = [];
     for (const [job, extras] of this.newJobs)
       newJobs.push({ header: job.header, state: job.toRecord().state, ...extras });
     for (const job of this.changedJobs) if (!this.newJobs.has(job)) states.push(job.toRecord());
-    return { texts, newJobs, states, labels: [...this.labels], expired, documents, keys, usage };
+    return { texts, newJobs, states, labels: [...this.labels], expired, documents, keys, usage, cordons };
   }
 }
 

@@ -1,11 +1,14 @@
 import { standardReasonsOf } from "../model/ending-words.ts";
+import type { Attempt } from "../model/job.ts";
 import type { JobSpec } from "../model/job-spec.ts";
-import { type Exit, exitCodeOf } from "../model/outcome.ts";
+import { exitCodeOf } from "../model/outcome.ts";
 import { matchesPattern } from "../model/prefix-pattern.ts";
 
-/** Whether an attempt that failed by itself earns another. The first matching rule decides; no match means retry. */
-export function shouldRetry(spec: JobSpec, attemptsMade: number, exit: Exit, node: string): boolean {
-  if (attemptsMade > (spec.retries ?? 0)) return false;
+/** Whether the last attempt, which has failed, earns another. The first matching rule decides; no match means retry. */
+export function shouldRetry(spec: JobSpec, attempts: readonly Attempt[]): boolean {
+  const { exit, node } = attempts.at(-1) ?? {};
+  if (!exit || exit.kind === "drained") return true;
+  if (attempts.filter((attempt) => attempt.exit?.kind !== "drained").length > (spec.retries ?? 0)) return false;
   const { statusReason, reason } = standardReasonsOf(exit, node);
   // An absent value is matched as empty, so that `*` matches it.
   const matches = (pattern: string | undefined, value: string | number | undefined): boolean =>

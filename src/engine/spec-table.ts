@@ -1,6 +1,9 @@
 import { hash } from "node:crypto";
+import type { Labels } from "../model/job.ts";
 import { type JobShape, shapeOf } from "../model/job-shape.ts";
 import type { JobSpec } from "../model/job-spec.ts";
+
+const NO_LABELS: Labels = {};
 
 export function hashOf(text: string): string {
   // 128 bits: short enough to index, long enough that nobody can make two texts collide with another's.
@@ -17,6 +20,7 @@ export interface SharedSpec {
   readonly hash: string;
   readonly text: string;
   readonly shared: SharedShape;
+  readonly labels: Labels;
   users: number;
 }
 
@@ -30,7 +34,7 @@ export class SpecTable {
   }
 
   retain(hash: string, text: string): SharedSpec {
-    const spec = this.#specs.get(hash) ?? { hash, text, shared: this.#retainShape(JSON.parse(text)), users: 0 };
+    const spec = this.#specs.get(hash) ?? this.#share(hash, text);
     if (spec.users++ === 0) this.#specs.set(hash, spec);
     return spec;
   }
@@ -39,6 +43,17 @@ export class SpecTable {
     if (--spec.users > 0) return;
     this.#specs.delete(spec.hash);
     if (--spec.shared.users === 0) this.#shapes.delete(spec.shared.shape.key);
+  }
+
+  #share(hash: string, text: string): SharedSpec {
+    const spec: JobSpec = JSON.parse(text);
+    return {
+      hash,
+      text,
+      shared: this.#retainShape(spec),
+      labels: spec.template.metadata?.labels ?? NO_LABELS,
+      users: 0,
+    };
   }
 
   #retainShape(spec: JobSpec): SharedShape {

@@ -1,6 +1,7 @@
 import type { StoredDocument } from "../model/config/document.ts";
 import type { Idempotency, JobHeader, JobRecord, JobState, Labels } from "../model/job.ts";
 import type { AccessKey } from "../model/key.ts";
+import type { Cordon } from "../model/node.ts";
 import type { ShareUsage, UsageChange } from "../model/usage.ts";
 
 export interface SavedJob {
@@ -19,6 +20,7 @@ export interface Snapshot {
   /** The text of their specs, by hash. */
   readonly specs: ReadonlyMap<string, string>;
   readonly usage: readonly ShareUsage[];
+  readonly cordons: readonly (readonly [node: string, Cordon])[];
   readonly lastSerial: number;
 }
 
@@ -45,6 +47,8 @@ export interface Changes {
   readonly documents: readonly { readonly document: StoredDocument; readonly deleted: boolean }[];
   readonly keys: readonly { readonly key: AccessKey; readonly deleted: boolean }[];
   readonly usage: readonly UsageChange[];
+  /** Undefined lifts one. */
+  readonly cordons: readonly (readonly [node: string, Cordon | undefined])[];
 }
 
 export function isEmpty({ texts, ...lists }: Changes): boolean {

@@ -39,6 +39,8 @@ export function standardReasonsOf(ending: Ending, node = "unknown"): StandardRea
     }
     case "lost":
       return { statusReason: `Host EC2 (instance ${node}) terminated.`, reason: ending.message };
+    case "drained":
+      return { statusReason: `Host EC2 (instance ${node}) terminated.`, reason: describeEnding(ending) };
     case "cancelled":
     case "terminated":
       return { statusReason: ending.reason };
@@ -66,6 +68,8 @@ export function describeEnding(ending: Ending): string {
       return `${NOT_STARTED}: ${ending.message}`;
     case "lost":
       return `Lost: ${ending.message}`;
+    case "drained":
+      return `Its node was drained by ${ending.by}`;
     case "cancelled":
     case "terminated":
       return `${ending.kind === "cancelled" ? "Cancelled" : "Terminated"} by ${ending.by}: ${ending.reason}`;

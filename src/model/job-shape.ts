@@ -19,36 +19,29 @@ export interface JobShape {
   readonly pin?: boolean;
   readonly nodeSelector?: Readonly<Record<string, string>>;
   readonly tolerations?: readonly Toleration[];
-  readonly affinity?: AffinityRules;
+  readonly affinity?: AffinityRules & {
+    /** Whether its anti-affinity keeps other shares' jobs away too. */
+    readonly bindsOtherShares: boolean;
+    /** Where they may meet its own required terms, and so decide where it fits. */
+    readonly labels?: Readonly<Record<string, string>>;
+  };
   /** Admin-only fields that a member has set, which a node group must allow. */
   readonly guardedFields?: readonly GuardedField[];
 }
 
 export function makeShape(parts: Omit<JobShape, "key">): JobShape {
   // Every member, in one order: equal shapes get equal keys, and the placement code sees one layout.
-  const {
-    cpuMillis,
-    memoryBytes,
-    gpuMillis,
-    extras,
-    gpuModels,
-    pin,
-    nodeSelector,
-    tolerations,
-    affinity,
-    guardedFields,
-  } = parts;
   const all = {
-    cpuMillis,
-    memoryBytes,
-    gpuMillis,
-    extras,
-    gpuModels,
-    pin,
-    nodeSelector,
-    tolerations,
-    affinity,
-    guardedFields,
+    cpuMillis: parts.cpuMillis,
+    memoryBytes: parts.memoryBytes,
+    gpuMillis: parts.gpuMillis,
+    extras: parts.extras,
+    gpuModels: parts.gpuModels,
+    pin: parts.pin,
+    nodeSelector: parts.nodeSelector,
+    tolerations: parts.tolerations,
+    affinity: parts.affinity,
+    guardedFields: parts.guardedFields,
   };
   return { key: JSON.stringify(all), ...all };
 }
@@ -79,7 +72,11 @@ export function shapeOf(spec: JobSpec): JobShape {
     pin: spec.pin,
     nodeSelector,
     tolerations,
-    affinity: affinity && rulesOf(affinity),
+    affinity: affinity && {
+      ...rulesOf(affinity),
+      bindsOtherShares: spec.account === undefined,
+      labels: affinity.podAffinity && spec.template.metadata?.labels,
+    },
     guardedFields: spec.account === undefined ? undefined : guardedFieldsOf(spec.template),
   });
 }

@@ -44,10 +44,9 @@ export interface Idempotency {
   readonly fingerprint: string;
 }
 
-/** Fairlead has taken an attempt's node away. The job runs again, and uses up no retry. */
+/** An attempt has been told to stop because its node is wanted back. */
 export interface Eviction {
-  readonly kind: "drained";
-  readonly by: string;
+  readonly exit: Extract<Exit, { kind: "drained" }>;
   readonly atMs: number;
 }
 

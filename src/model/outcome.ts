@@ -8,7 +8,9 @@ export type Exit =
   /** The command never ran. `exitCode` is what a shell would give: 127 if not found, 126 if not runnable. */
   | { readonly kind: "notStarted"; readonly message: string; readonly exitCode?: number; readonly imagePull?: true }
   /** Nobody knows how it ended: its machine restarted, or whatever watched it was killed. */
-  | { readonly kind: "lost"; readonly message: string };
+  | { readonly kind: "lost"; readonly message: string }
+  /** Fairlead took its node away. No executor reports this, and the job runs again without using up a retry. */
+  | { readonly kind: "drained"; readonly by: string };
 
 export type LimitStop =
   | { readonly kind: "timedOut"; readonly limitMs: number }
@@ -28,7 +30,7 @@ export type Ending =
 export const OUT_OF_MEMORY_EXIT_CODE = 137;
 
 export function exitCodeOf(exit: Exit): number | undefined {
-  if (exit.kind === "lost") return undefined;
+  if (exit.kind === "lost" || exit.kind === "drained") return undefined;
   return exit.kind === "outOfMemory" ? OUT_OF_MEMORY_EXIT_CODE : exit.exitCode;
 }
 

@@ -1,13 +1,48 @@
 import type { GuardedField } from "./config/node-group.ts";
-import type { ResourceName } from "./resources.ts";
+import { DISK, type ResourceName } from "./resources.ts";
+
+/** Something that a node has too little of. */
+export interface Shortage {
+  /** `localMemoryBytes` is the memory that a pinned job could have on the cells of its CPUs. */
+  readonly resource: ResourceName | "pinnedCpus" | "localMemoryBytes" | "extra";
+  /** Of an extra. */
+  readonly name?: string;
+  readonly asked: number;
+  readonly free: number;
+}
+
+const FILTER_NAMES = {
+  cpuMillis: "cpu",
+  memoryBytes: "memory",
+  gpuMillis: "gpu",
+  pinnedCpus: "pin",
+  localMemoryBytes: "pin",
+};
+
+/** An extra's filter has its name, which cannot be another filter's. */
+export function filterOf({ resource, name = "" }: Shortage): string {
+  if (resource !== "extra") return FILTER_NAMES[resource];
+  return name === DISK ? "disk" : name;
+}
+
+/** The filters that do not depend on what a node runs, in their order. */
+export const MISMATCH_FILTERS = ["nodeSelector", "nodeAffinity", "taint", "gpuModel", "topology"] as const;
+
+export interface Mismatch {
+  readonly filter: (typeof MISMATCH_FILTERS)[number];
+  /** The label, taint or model at fault. */
+  readonly detail?: string;
+}
 
 /** Why a node group cannot take a job even when idle. */
 export type Misfit = { readonly group: string } & (
   | { readonly kind: "disabled" }
   | { readonly kind: "noNodes" }
   | { readonly kind: "notAllowed"; readonly field: GuardedField }
-  | { readonly kind: "selector" }
-  | { readonly kind: "nodeSize"; readonly resource: ResourceName; readonly asked: number; readonly largest: number }
+  | { readonly kind: "cordoned"; readonly node: string }
+  | ({ readonly kind: "mismatch" } & Mismatch)
+  /** `largest` is that of the node that comes nearest, and `ofAll` says whether any other has more. */
+  | ({ readonly kind: "nodeSize"; readonly largest: number; readonly ofAll: boolean } & Omit<Shortage, "free">)
   | { readonly kind: "groupSize"; readonly askedMillis: number; readonly maxMillis: number }
   | { readonly kind: "shareSize"; readonly resource: LimitedResource; readonly asked: number; readonly limit: number }
 );
@@ -17,7 +52,7 @@ export const BLOCKAGES = ["fitsNoNode", "overLimit", "noNodes"] as const;
 export type Blockage = (typeof BLOCKAGES)[number];
 
 export function blockageOf(misfits: readonly Misfit[]): Blockage {
-  if (misfits.some(({ kind }) => kind === "disabled" || kind === "noNodes")) return "noNodes";
+  if (misfits.some(({ kind }) => kind === "disabled" || kind === "noNodes" || kind === "cordoned")) return "noNodes";
   return misfits.some(({ kind }) => kind === "groupSize" || kind === "shareSize") ? "overLimit" : "fitsNoNode";
 }
 
@@ -42,13 +77,9 @@ export type WaitReason =
       readonly usedMillis: number;
       readonly maxMillis: number;
     }
-  | {
-      readonly kind: "room";
-      readonly node: string;
-      readonly resource: ResourceName;
-      readonly asked: number;
-      readonly free: number;
-    }
+  | ({ readonly kind: "room"; readonly node: string } & Shortage)
+  /** Every node that could hold it is barred by the jobs that run there, or near. */
+  | { readonly kind: "affinity"; readonly group: string; readonly rule: "podAffinity" | "podAntiAffinity" | "repelled" }
   /** It would fit, but for room that is held for another job. */
   | { readonly kind: "held"; readonly jobId: string }
   | { readonly kind: "diskFull" }

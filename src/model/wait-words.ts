@@ -1,13 +1,67 @@
-import { formatBytes, formatMillis } from "./quantity.ts";
-import type { ResourceName } from "./resources.ts";
-import { blockageOf, type Misfit, type WaitReason } from "./wait-reason.ts";
+import { formatMillis, isCountedInBytes } from "./quantity.ts";
+import { DISK } from "./resources.ts";
+import { blockageOf, type Misfit, type Mismatch, type Shortage, type WaitReason } from "./wait-reason.ts";
 
 const MOST_IDS_NAMED = 3;
 
-function amountOf(resource: ResourceName | "jobs", amount: number): string {
-  if (resource === "memoryBytes") return `${Math.floor(amount / 2 ** 20).toLocaleString("en-US")} MiB of memory`;
-  if (resource === "jobs") return `${amount} ${amount === 1 ? "job" : "jobs"}`;
-  return `${formatMillis(amount)} ${resource === "cpuMillis" ? "CPU" : "GPU"}${amount === 1000 ? "" : "s"}`;
+const AFFINITY_WORDS = {
+  podAffinity: "a job to run beside: its pod affinity matches none",
+  podAntiAffinity: "a job to end: its pod anti-affinity matches one",
+  repelled: "a job to end: one has a pod anti-affinity that matches it",
+};
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** Exact to the MiB, because a job may miss a node by less than a rounded GiB shows. */
+const mebibytes = (bytes: number): string => `${Math.floor(bytes / 2 ** 20).toLocaleString("en-US")} MiB`;
+
+export function amountOf(resource: Shortage["resource"] | "jobs", amount: number, name = ""): string {
+  switch (resource) {
+    case "cpuMillis":
+    case "gpuMillis":
+      return `${formatMillis(amount)} ${resource === "cpuMillis" ? "CPU" : "GPU"}${amount === 1000 ? "" : "s"}`;
+    case "memoryBytes":
+      return `${mebibytes(amount)} of memory`;
+    case "localMemoryBytes":
+      return `${mebibytes(amount)} of memory local to its CPUs`;
+    case "pinnedCpus":
+      return `${counted(amount, "CPU")} to pin`;
+    case "jobs":
+      return counted(amount, "job");
+    case "extra":
+      return `${isCountedInBytes(name) ? mebibytes(amount) : amount} of ${name === DISK ? "disk" : name}`;
+  }
+}
+
+/** The number that follows `amountOf` in a sentence, and so needs no noun. */
+export function bareAmountOf(resource: Shortage["resource"], amount: number, name = ""): string {
+  if (resource === "cpuMillis" || resource === "gpuMillis") return formatMillis(amount);
+  return resource === "pinnedCpus" || (resource === "extra" && !isCountedInBytes(name))
+    ? `${amount}`
+    : mebibytes(amount);
+}
+
+export function describeFree({ resource, name, asked, free }: Shortage): string {
+  const amount = bareAmountOf(resource, free, name);
+  if (resource !== "gpuMillis" || free === 0) return `${amount} free`;
+  return asked < 1000 ? `at most ${amount} free on one device` : `${amount} wholly free`;
+}
+
+function describeMismatch({ filter, detail }: Mismatch, group: string): string {
+  switch (filter) {
+    case "nodeSelector":
+      return `no node of ${group} matches its node selector, which asks for ${detail}`;
+    case "nodeAffinity":
+      return `no node of ${group} that it selects matches its node affinity`;
+    case "taint":
+      return `it does not tolerate the taint ${detail} in ${group}`;
+    case "gpuModel":
+      return `no node of ${group} that it may use has a GPU of the model ${detail}`;
+    case "topology":
+      return `no node of ${group} that it may use can pin CPUs`;
+  }
 }
 
 const cpus = (millis: number): string => amountOf("cpuMillis", millis);
@@ -21,11 +75,14 @@ function describeMisfit(misfit: Misfit): string {
       return `${group} has no nodes`;
     case "notAllowed":
       return `${group} does not allow members to set ${misfit.field}`;
-    case "selector":
-      return `no node of ${group} matches its node selector`;
+    case "cordoned":
+      return `every node of ${group} that could run it is cordoned, such as ${misfit.node}`;
+    case "mismatch":
+      return describeMismatch(misfit, group);
     case "nodeSize": {
-      const [asked, largest] = [amountOf(misfit.resource, misfit.asked), amountOf(misfit.resource, misfit.largest)];
-      return `it asks for ${asked}; the largest node of ${group} has ${largest}`;
+      const { resource, name, asked, largest, ofAll } = misfit;
+      const node = ofAll ? `the largest node of ${group}` : `the node of ${group} that suits it best`;
+      return `it asks for ${amountOf(resource, asked, name)}; ${node} has ${bareAmountOf(resource, largest, name)}`;
     }
     case "groupSize":
       return `it asks for ${cpus(misfit.askedMillis)}; the maxVcpus of ${group} is ${formatMillis(misfit.maxMillis)}`;
@@ -68,10 +125,10 @@ export function describeWait(reason: WaitReason): string {
         `Waiting for ${cpus(reason.askedMillis)}: node group ${reason.group} uses ` +
         `${formatMillis(reason.usedMillis)} of its maxVcpus of ${formatMillis(reason.maxMillis)}`
       );
-    case "room": {
-      const free = reason.resource === "memoryBytes" ? formatBytes(reason.free) : formatMillis(reason.free);
-      return `Waiting for ${amountOf(reason.resource, reason.asked)}: node ${reason.node} has ${free} free`;
-    }
+    case "room":
+      return `Waiting for ${amountOf(reason.resource, reason.asked, reason.name)}: node ${reason.node} has ${describeFree(reason)}`;
+    case "affinity":
+      return `Waiting for ${AFFINITY_WORDS[reason.rule]} near each node of node group ${reason.group} that suits it`;
     case "held":
       return `Waiting behind job ${reason.jobId}, for which the free room is held`;
     case "diskFull":

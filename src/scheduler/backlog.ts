@@ -2,6 +2,9 @@ import { Heap, type HeapItem } from "../model/heap.ts";
 import type { JobShape } from "../model/job-shape.ts";
 import type { JobOrder, QueuedJob } from "./queued-job.ts";
 
+/** Bounds the cost of a pass. Past it, the rest of a lane waits behind the jobs that were set aside. */
+const MOST_SET_ASIDE = 256;
+
 /** The waiting jobs of one shape. Never empty. */
 interface Lane extends HeapItem {
   readonly jobs: Heap<QueuedJob>;
@@ -12,6 +15,7 @@ export class Backlog {
   readonly #lanes = new Map<JobShape, Lane>();
   readonly #open: Heap<Lane>;
   #skipped: Lane[] = [];
+  #setAside: QueuedJob[] = [];
   #order: JobOrder;
   #size = 0;
 
@@ -21,7 +25,7 @@ export class Backlog {
   }
 
   get size(): number {
-    return this.#size;
+    return this.#size + this.#setAside.length;
   }
 
   /** The first job whose shape has not been skipped. */
@@ -83,9 +87,21 @@ export class Backlog {
     this.#skipped.push(lane);
   }
 
+  /** Hides the first job alone until `unskip`, where others of its shape may fare better. */
+  setFirstAside(): void {
+    const job = this.first();
+    if (!job || this.#setAside.length >= MOST_SET_ASIDE) this.skip();
+    else {
+      this.remove(job);
+      this.#setAside.push(job);
+    }
+  }
+
   unskip(): void {
     for (const lane of this.#skipped) this.#open.add(lane);
+    for (const job of this.#setAside) this.add(job);
     this.#skipped = [];
+    this.#setAside = [];
   }
 
   orderBy(order: JobOrder): void {

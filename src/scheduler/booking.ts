@@ -1,30 +1,42 @@
+import type { Labels } from "../model/job.ts";
+import type { Pin } from "../model/node.ts";
 import { addTo, type Resources } from "../model/resources.ts";
-import type { Slot } from "./judge.ts";
-import type { GroupState } from "./placement/group-state.ts";
-import type { NodeState } from "./placement/node-state.ts";
+import type { Choice, GroupState } from "./placement/group-state.ts";
+import type { Neighbour } from "./placement/neighbours.ts";
+import type { Candidate, NodeState, Tenant } from "./placement/node-state.ts";
 import type { QueueState } from "./queue-state.ts";
 import type { ShareState } from "./share-state.ts";
 
 /** What one live attempt takes from its node, group, queue and share. All four change here and nowhere else. */
-export class Booking {
+export class Booking implements Tenant, Neighbour {
+  readonly job: Candidate;
   readonly queue: QueueState;
   readonly share: ShareState;
   readonly group: GroupState;
   readonly node: NodeState;
   readonly resources: Resources;
+  readonly gpus: readonly string[] | undefined;
+  readonly pin: Pin | undefined;
   readonly sinceMs: number;
   #chargeMillis = 0;
 
-  constructor(queue: QueueState, share: ShareState, { group, node, resources }: Slot, sinceMs: number) {
+  constructor(job: Candidate, queue: QueueState, share: ShareState, choice: Choice, sinceMs: number) {
+    this.job = job;
     this.queue = queue;
     this.share = share;
-    this.group = group;
-    this.node = node;
-    this.resources = resources;
+    this.group = choice.group;
+    this.node = choice.node;
+    this.resources = choice.resources;
+    this.gpus = choice.gpus;
+    this.pin = choice.pin;
     this.sinceMs = sinceMs;
-    node.tenants.add(this);
+    this.node.add(this);
     this.#count(1);
     this.recharge(sinceMs);
+  }
+
+  get nodeLabels(): Labels {
+    return this.group.labelsOf(this.node);
   }
 
   /** From `atMs` on, charges the share by the queue's present policy and pool. */
@@ -33,7 +45,7 @@ export class Booking {
   }
 
   release(atMs: number): void {
-    this.node.tenants.delete(this);
+    this.node.remove(this);
     this.#count(-1);
     this.#charge(0, atMs);
   }
@@ -44,7 +56,6 @@ export class Booking {
   }
 
   #count(times: 1 | -1): void {
-    addTo(this.node.free, this.resources, -times);
     addTo(this.share.running, this.resources, times);
     this.share.runningJobs += times;
     this.group.usedMillis += times * this.resources.cpuMillis;

@@ -1,9 +1,12 @@
 import type { Catalog } from "../model/config/catalog.ts";
+import { DEFAULT_PROFILE, type PlacementProfile } from "../model/config/placement-profile.ts";
 import type { SchedulingPolicy } from "../model/config/scheduling-policy.ts";
-import { LOCAL_POOL, type NodeInfo } from "../model/node.ts";
+import { type Cordon, LOCAL_POOL, type NodeInfo } from "../model/node.ts";
 import { FairSharePolicy } from "./fair-share/policy.ts";
 import { GroupState } from "./placement/group-state.ts";
+import { Neighbours } from "./placement/neighbours.ts";
 import { NodeState } from "./placement/node-state.ts";
+import { Profile } from "./placement/profile.ts";
 import { QueueState } from "./queue-state.ts";
 
 function obtain<State>(states: Map<string, State>, name: string, make: new (name: string) => State): State {
@@ -20,6 +23,7 @@ function obtain<State>(states: Map<string, State>, name: string, make: new (name
  * because attempts may still be ending on one that has been deleted.
  */
 export class Cluster {
+  readonly neighbours = new Neighbours();
   readonly #queues = new Map<string, QueueState>();
   readonly #groups = new Map<string, GroupState>();
   readonly #nodes = new Map<string, NodeState>();
@@ -49,15 +53,17 @@ export class Cluster {
     return this.#nodes.values();
   }
 
-  configure(catalog: Catalog, nodes: readonly NodeInfo[]): void {
+  configure(catalog: Catalog, nodes: readonly NodeInfo[], cordons: ReadonlyMap<string, Cordon>): void {
     for (const node of this.#nodes.values()) node.describe(undefined);
-    for (const info of nodes) this.node(info.name).describe(info);
+    for (const info of nodes) this.node(info.name).describe(info, cordons.get(info.name));
     const localNodes = nodes.filter(({ pool }) => pool === LOCAL_POOL).map(({ name }) => this.node(name));
 
     this.configuredGroups = [...catalog.NodeGroup].map(([name, { spec }]) => {
-      this.group(name).configure(spec, localNodes);
+      const profile = catalog.PlacementProfile.get(spec.placementProfile ?? DEFAULT_PROFILE) as PlacementProfile;
+      this.group(name).configure(spec, localNodes, new Profile(profile));
       return this.group(name);
     });
+    this.neighbours.recount();
 
     const tiers = new Map<number, QueueState[]>();
     for (const [name, { spec }] of [...catalog.JobQueue].sort(([a], [b]) => (a < b ? -1 : 1))) {

@@ -1,4 +1,6 @@
-import { RESOURCE_NAMES, type ResourceName, type Resources, shortOf } from "../model/resources.ts";
+import type { JobShape } from "../model/job-shape.ts";
+import { type Resources, shortOf } from "../model/resources.ts";
+import { shortagesOf } from "./placement/fit.ts";
 import type { GroupState } from "./placement/group-state.ts";
 import type { NodeState } from "./placement/node-state.ts";
 import type { QueuedJob } from "./queued-job.ts";
@@ -17,7 +19,9 @@ export interface HoldTarget {
  */
 export interface Hold extends HoldTarget {
   readonly job: QueuedJob;
-  readonly awaits: ResourceName;
+  readonly awaits: string;
+  /** Its place among all the holds of its pass. It binds the jobs of those after it. */
+  readonly rank: number;
   /**
    * A kept hold goes first in later passes, whatever the shares' scores have become. Only one that really holds room
    * is kept: on a full pool it would hand the next free slot to a choice made long before, and skew the ratios.
@@ -25,14 +29,19 @@ export interface Hold extends HoldTarget {
   kept: boolean;
 }
 
+export const byRank = (a: Hold, b: Hold): number => a.rank - b.rank;
+
 /** Of the resources that it is short of, the one that fewest other jobs compete for. */
-export function awaitedBy({ node, resources }: HoldTarget): ResourceName {
-  return (node && RESOURCE_NAMES.findLast((name) => resources[name] > Math.max(0, node.free[name]))) ?? "cpuMillis";
+export function awaitedBy({ group, node }: HoldTarget, shape: JobShape): string {
+  const room = node && group.roomOn(node);
+  const { resource = "cpuMillis", name } = (room && shortagesOf(room, group.askOf(shape)).at(-1)) ?? {};
+  return name ?? (resource === "pinnedCpus" ? "cpuMillis" : resource);
 }
 
 /** Whether the node has freed enough to run another of the jobs that are on it. */
-export function holdsUsefulRoom({ node }: HoldTarget): boolean {
-  if (!node || node.free.cpuMillis <= 0) return false;
-  for (const { resources } of node.tenants) if (!shortOf(resources, node.free)) return true;
+export function holdsUsefulRoom({ group, node }: HoldTarget): boolean {
+  const free = node && group.roomOn(node)?.free;
+  if (!free || free.cpuMillis <= 0) return false;
+  for (const { resources } of node.tenants) if (!shortOf(resources, free)) return true;
   return false;
 }

@@ -1,18 +1,10 @@
-import type { JobShape } from "../model/job-shape.ts";
-import { type ResourceName, type Resources, shortOf } from "../model/resources.ts";
+import type { ResourceName, Resources } from "../model/resources.ts";
 import type { WaitReason } from "../model/wait-reason.ts";
 import type { Hold, HoldTarget } from "./hold.ts";
-import { findNearestNode, findNode } from "./placement/find-node.ts";
-import type { GroupState } from "./placement/group-state.ts";
-import type { NodeState } from "./placement/node-state.ts";
+import { shortagesOf } from "./placement/fit.ts";
+import type { Choice, GroupState, Seeker } from "./placement/group-state.ts";
 import type { QueueState } from "./queue-state.ts";
 import type { ShareState } from "./share-state.ts";
-
-export interface Slot {
-  readonly group: GroupState;
-  readonly node: NodeState;
-  readonly resources: Resources;
-}
 
 export interface Wait {
   readonly reason: WaitReason;
@@ -22,13 +14,12 @@ export interface Wait {
   readonly turnedAwayBy?: readonly Hold[];
 }
 
-export type Verdict = Slot | Wait;
+export type Verdict = Choice | Wait;
 
-/** A job of some shape asking for a place, behind the holds of the jobs that are ahead of it. */
-export interface Applicant {
+/** A job that asks its queue for a place. */
+export interface Applicant extends Seeker {
   readonly queue: QueueState;
   readonly share: ShareState;
-  readonly shape: JobShape;
   readonly holds: readonly Hold[];
 }
 
@@ -88,33 +79,38 @@ function turnedAway(holds: readonly Hold[], target: HoldTarget): Wait {
 }
 
 function judgeInGroup(applicant: Applicant, group: GroupState, resources: Resources): Verdict {
-  const { queue, shape, holds } = applicant;
+  const { queue, job, holds } = applicant;
   const shareLimit = shareLimitOf(applicant, resources);
   if (shareLimit) return { reason: shareLimit };
   const cap = capOf(queue, group, resources.cpuMillis);
   if (cap) return { reason: cap, target: { group, resources } };
 
-  const node = findNode(group.nodes, shape, resources, holds);
-  if (node) {
+  const choice = group.choose(applicant);
+  if (choice) {
     const onCaps = holds.length === 0 ? holds : holdsOnCaps(applicant, group, resources);
-    return onCaps.length === 0 ? { group, node, resources } : turnedAway(onCaps, { group, resources });
+    return onCaps.length === 0 ? choice : turnedAway(onCaps, { group, resources });
   }
-  // The group is among the shape's prospects, so one of its nodes is large enough.
-  const nearest = findNearestNode(group.nodes, shape, resources) as NodeState;
-  const target = { group, node: nearest, resources };
-  const resource = shortOf(resources, nearest.free);
-  if (!resource) {
-    const onNode = holds.filter((hold) => hold.node === nearest);
-    return turnedAway(onNode, target);
-  }
-  const [asked, free] = [resources[resource], Math.max(0, nearest.free[resource])];
-  return { reason: { kind: "room", node: nearest.name, resource, asked, free }, target };
+  const nearest = group.nearest(applicant);
+  if (!nearest) return { reason: estrangementIn(group, applicant) };
+  const { node } = nearest.site;
+  const target = { group, node, resources };
+  const [shortage] = shortagesOf(nearest, group.askOf(job.shape));
+  if (shortage) return { reason: { kind: "room", node: node.name, ...shortage }, target };
+  const onNode = holds.filter((hold) => hold.node === node);
+  return turnedAway(onNode, target);
+}
+
+/** The group is among the shape's prospects, so some node suits it, and only pod affinity can have barred them all. */
+function estrangementIn(group: GroupState, { job, company }: Applicant): WaitReason {
+  const [plan, ask] = [group.planOf(job.shape), group.askOf(job.shape)];
+  const { labels = {} } = group.index.sites.find((site) => plan.suits(site, ask)) ?? {};
+  return { kind: "affinity", group: group.name, rule: company?.barOn(labels) ?? "podAffinity" };
 }
 
 /** Where the job can start now, or why it cannot. Changes nothing, so it serves both passes and explanations. */
 export function judge(applicant: Applicant): Verdict {
-  const { queue, shape } = applicant;
-  const { options, misfits } = queue.prospectsOf(shape);
+  const { queue, job } = applicant;
+  const { options, misfits } = queue.prospectsOf(job.shape);
   let wait: Wait | undefined;
   for (const { group, resources } of options) {
     const verdict = judgeInGroup(applicant, group, resources);

@@ -1,13 +1,14 @@
 import { DEFAULT_QUEUE_PRIORITY, type JobQueue } from "../model/config/job-queue.ts";
 import type { JobShape } from "../model/job-shape.ts";
 import { parseMillis } from "../model/quantity.ts";
-import { addTo, noResources, type Resources } from "../model/resources.ts";
+import { addTo, noResources, RESOURCE_NAMES, type Resources, type ResourceTally } from "../model/resources.ts";
 import type { LimitedResource, Misfit } from "../model/wait-reason.ts";
 import type { FairSharePolicy } from "./fair-share/policy.ts";
 import { RecentRuns } from "./fair-share/recent-runs.ts";
 import { UsageLedger } from "./fair-share/usage-ledger.ts";
 import type { Hold } from "./hold.ts";
 import type { GroupState } from "./placement/group-state.ts";
+import type { NodeState } from "./placement/node-state.ts";
 import { byArrival, byPriority, type JobOrder } from "./queued-job.ts";
 import { ShareState } from "./share-state.ts";
 
@@ -24,11 +25,18 @@ export interface Prospects {
 function poolOf(groups: readonly GroupState[]): Resources {
   const pool = noResources();
   let cappedMillis = 0;
-  for (const { nodes, maxMillis } of groups) {
-    const nodeMillis = nodes.reduce((sum, node) => sum + node.capacity.cpuMillis, 0);
+  // A node that groups share counts once, as far as any of them overcommits it.
+  const totals = new Map<NodeState, ResourceTally>();
+  for (const { index, maxMillis } of groups) {
+    const nodeMillis = index.sites.reduce((sum, { total }) => sum + total.cpuMillis, 0);
     cappedMillis += Math.min(maxMillis, nodeMillis);
+    for (const { node, total } of index.sites) {
+      const most = totals.get(node) ?? noResources();
+      for (const name of RESOURCE_NAMES) most[name] = Math.max(most[name], total[name]);
+      totals.set(node, most);
+    }
   }
-  for (const node of new Set(groups.flatMap((group) => group.nodes))) addTo(pool, node.capacity);
+  for (const total of totals.values()) addTo(pool, total);
   return { ...pool, cpuMillis: Math.min(pool.cpuMillis, cappedMillis) };
 }
 
@@ -100,9 +108,13 @@ export class QueueState {
   }
 
   hasFreeCpu(): boolean {
-    return this.groups.some(
-      (group) => group.usedMillis < group.maxMillis && group.nodes.some((node) => node.free.cpuMillis > 0),
-    );
+    return this.groups.some((group) => group.usedMillis < group.maxMillis && group.index.hasFreeCpu);
+  }
+
+  /** Tells the groups that the job may go to, if their profiles learn. */
+  teach(shape: JobShape): void {
+    if (!this.groups.some(({ profile }) => profile.learns)) return;
+    for (const { group } of this.prospectsOf(shape).options) group.learn(shape);
   }
 
   prospectsOf(shape: JobShape): Prospects {

@@ -1,16 +1,12 @@
 import type { HeapItem } from "../model/heap.ts";
-import type { JobShape } from "../model/job-shape.ts";
+import type { Candidate } from "./placement/node-state.ts";
 
-/** What the scheduler sees of a job. */
-export interface QueuedJob extends HeapItem {
+/** What the scheduler sees of a job. Jobs of the same shape must be given the same shape object. */
+export interface QueuedJob extends Candidate, HeapItem {
   readonly id: string;
   /** The order of submission. */
   readonly seq: number;
-  readonly queue: string;
-  readonly share: string;
   readonly priority: number;
-  /** Jobs of the same shape must be given the same object. */
-  readonly shape: JobShape;
 }
 
 export type JobOrder = (a: QueuedJob, b: QueuedJob) => number;

@@ -1,21 +1,26 @@
 import type { Catalog } from "../model/config/catalog.ts";
+import type { Diagnosis, Outlook } from "../model/diagnosis.ts";
+import type { NodeScore } from "../model/job.ts";
 import type { JobShape } from "../model/job-shape.ts";
-import type { NodeInfo } from "../model/node.ts";
+import type { Assignment, Cordon, NodeInfo } from "../model/node.ts";
 import type { Resources } from "../model/resources.ts";
 import type { ShareUsage, UsageChange } from "../model/usage.ts";
 import type { Misfit, WaitReason } from "../model/wait-reason.ts";
 import { Booking } from "./booking.ts";
 import { Cluster } from "./cluster.ts";
+import { diagnose, outlookOf } from "./diagnose.ts";
 import { dispatchOrder } from "./dispatch-order.ts";
 import { HISTORY_MS, UsageLedger } from "./fair-share/usage-ledger.ts";
-import type { Hold } from "./hold.ts";
-import { judge, type Slot } from "./judge.ts";
+import { byRank } from "./hold.ts";
+import { type Applicant, judge } from "./judge.ts";
+import type { Choice } from "./placement/group-state.ts";
+import type { Candidate } from "./placement/node-state.ts";
 import { passOverQueues } from "./queue-pass.ts";
 import type { QueuedJob } from "./queued-job.ts";
 import type { ShareState } from "./share-state.ts";
 import { type NodeStanding, nodeStandings, type ShareStanding, shareStandings } from "./standings.ts";
 
-export interface Placement {
+export interface Placement extends Assignment {
   readonly nodeGroup: string;
   readonly node: string;
   readonly resources: Resources;
@@ -23,6 +28,8 @@ export interface Placement {
 
 export interface Start<Job> extends Placement {
   readonly job: Job;
+  readonly profile: string;
+  readonly scores?: readonly NodeScore[];
 }
 
 /** Decides which job starts next, and where. It has no I/O and no clock of its own. */
@@ -42,8 +49,8 @@ export class Scheduler<Job extends QueuedJob> {
     return this.#changed;
   }
 
-  configure(catalog: Catalog, nodes: readonly NodeInfo[], nowMs: number): void {
-    this.#cluster.configure(catalog, nodes);
+  configure(catalog: Catalog, nodes: readonly NodeInfo[], cordons: ReadonlyMap<string, Cordon>, nowMs: number): void {
+    this.#cluster.configure(catalog, nodes, cordons);
     for (const booking of this.#bookings.values()) {
       booking.recharge(nowMs);
       this.#unsavedShares.add(booking.share);
@@ -52,7 +59,7 @@ export class Scheduler<Job extends QueuedJob> {
   }
 
   /** Counts a job, runnable or not, towards its share being active. */
-  countUnfinished(job: Job, change: 1 | -1): void {
+  countUnfinished(job: QueuedJob, change: 1 | -1): void {
     const queue = this.#cluster.queue(job.queue);
     const share = queue.shareNamed(job.share);
     const wasActive = share.unfinishedJobs > 0;
@@ -69,10 +76,8 @@ export class Scheduler<Job extends QueuedJob> {
   }
 
   enqueue(job: Job): void {
-    const queue = this.#cluster.queue(job.queue);
-    const share = queue.shareNamed(job.share);
-    share.backlog.add(job);
-    queue.waitingShares.add(share);
+    this.#line(job);
+    this.#cluster.queue(job.queue).teach(job.shape);
     this.#changed = true;
   }
 
@@ -86,14 +91,27 @@ export class Scheduler<Job extends QueuedJob> {
   }
 
   /** Books an attempt that was placed before a restart. */
-  restore(job: Job, { nodeGroup, node, resources }: Placement, sinceMs: number): void {
-    this.#book(job, { group: this.#cluster.group(nodeGroup), node: this.#cluster.node(node), resources }, sinceMs);
+  restore(job: Job, { nodeGroup, node, resources, gpus, pin }: Placement, sinceMs: number): void {
+    const group = this.#cluster.group(nodeGroup);
+    this.#book(job, { group, node: this.#cluster.node(node), resources, gpus, pin }, sinceMs);
+    this.#cluster.queue(job.queue).teach(job.shape);
+  }
+
+  /** Its process has started. */
+  markStarted(job: Job): void {
+    const booking = this.#bookings.get(job);
+    booking?.node.markStarted(booking);
+  }
+
+  jobsOn(node: string): Job[] {
+    return [...this.#cluster.node(node).tenants].map(({ job }) => job as Job);
   }
 
   release(job: Job, atMs: number): void {
     const booking = this.#bookings.get(job);
     if (!booking) return;
     this.#bookings.delete(job);
+    this.#cluster.neighbours.remove(booking);
     booking.release(atMs);
     booking.queue.recentRuns.add(Math.max(0, atMs - booking.sinceMs));
     this.#unsavedShares.add(booking.share);
@@ -103,30 +121,52 @@ export class Scheduler<Job extends QueuedJob> {
   /** Books every job that can start now, in order. */
   pass(nowMs: number): Start<Job>[] {
     const starts: Start<Job>[] = [];
-    const holds: Hold[] = [];
-    const start = (job: QueuedJob, slot: Slot): void => {
+    // A job that was passed over for want of a neighbour may have one now.
+    let another = false;
+    const start = (job: QueuedJob, choice: Choice): void => {
+      const { group, node, resources, gpus, pin, scores } = choice;
+      const profile = group.profile.name;
       this.dequeue(job);
-      this.#book(job, slot, nowMs);
-      starts.push({ job: job as Job, nodeGroup: slot.group.name, node: slot.node.name, resources: slot.resources });
+      another = this.#book(job, choice, nowMs) || another;
+      starts.push({ job: job as Job, nodeGroup: group.name, node: node.name, resources, gpus, pin, profile, scores });
     };
-    for (const tier of this.#cluster.tiers) {
-      const waiting = tier.filter((queue) => queue.waitingShares.size > 0);
-      if (waiting.length > 0) passOverQueues(waiting, holds, start, nowMs);
-    }
+    do {
+      another = false;
+      const pass = { holds: [], neighbours: this.#cluster.neighbours, nowMs, start };
+      for (const tier of this.#cluster.tiers) {
+        const waiting = tier.filter((queue) => queue.waitingShares.size > 0);
+        if (waiting.length > 0) passOverQueues(waiting, pass);
+      }
+    } while (another);
     this.#changed = false;
     return starts;
   }
 
   /** Why a runnable job has not started, by the same judgement that a pass makes. */
   explain(job: Job): WaitReason {
-    const queue = this.#cluster.queue(job.queue);
-    const rivals = this.#cluster.tiers.flat().filter(({ priority }) => priority >= queue.priority);
-    const all = rivals.flatMap(({ holds }) => holds);
-    // A hold binds only the jobs behind it.
-    const own = all.findIndex((hold) => hold.job === job);
-    const holds = own < 0 ? all : all.slice(0, own);
-    const verdict = judge({ queue, share: queue.shareNamed(job.share), shape: job.shape, holds });
+    const verdict = judge(this.#applicantOf(job));
     return "reason" in verdict ? verdict.reason : { kind: "next" };
+  }
+
+  diagnose(job: Job, nowMs: number): Diagnosis {
+    return diagnose(this.#applicantOf(job), nowMs);
+  }
+
+  /** Stands a job in line for as long as it takes to judge it. Nothing is left changed. */
+  forecast(candidate: Candidate & { readonly priority: number }, nowMs: number): Outlook {
+    const job = { ...candidate, id: "", seq: Number.MAX_SAFE_INTEGER, heapIndex: 0 };
+    const queue = this.#cluster.queue(job.queue);
+    const [changed, known] = [this.#changed, queue.shares.has(job.share)];
+    this.countUnfinished(job, 1);
+    this.#line(job);
+    try {
+      return outlookOf(this.#applicantOf(job), nowMs);
+    } finally {
+      this.dequeue(job);
+      this.countUnfinished(job, -1);
+      if (!known) queue.shares.delete(job.share);
+      this.#changed = changed;
+    }
   }
 
   /** Why the queue could never start a job of this shape; undefined if it could. */
@@ -177,13 +217,33 @@ export class Scheduler<Job extends QueuedJob> {
     return changes;
   }
 
-  #book(job: QueuedJob, slot: Slot, sinceMs: number): void {
+  #line(job: QueuedJob): void {
     const queue = this.#cluster.queue(job.queue);
     const share = queue.shareNamed(job.share);
-    this.#bookings.set(job, new Booking(queue, share, slot, sinceMs));
+    share.backlog.add(job);
+    queue.waitingShares.add(share);
+  }
+
+  #applicantOf(job: QueuedJob): Applicant {
+    const queue = this.#cluster.queue(job.queue);
+    const rivals = this.#cluster.tiers.flat().filter(({ priority }) => priority >= queue.priority);
+    const all = rivals.flatMap(({ holds }) => holds).sort(byRank);
+    // A hold binds only the jobs behind it.
+    const own = all.findIndex((hold) => hold.job === job);
+    const holds = own < 0 ? all : all.slice(0, own);
+    return { queue, share: queue.shareNamed(job.share), job, holds, company: this.#cluster.neighbours.companyOf(job) };
+  }
+
+  /** True if it is the first in its domain to match a term that some job has asked about. */
+  #book(job: QueuedJob, choice: Choice, sinceMs: number): boolean {
+    const queue = this.#cluster.queue(job.queue);
+    const share = queue.shareNamed(job.share);
+    const booking = new Booking(job, queue, share, choice, sinceMs);
+    this.#bookings.set(job, booking);
     this.#unsavedShares.add(share);
     this.#lastStart = Math.max(this.#lastStart + 1, sinceMs * 1000);
     share.lastStart = this.#lastStart;
     queue.lastStart = this.#lastStart;
+    return this.#cluster.neighbours.add(booking);
   }
 }

@@ -1,4 +1,4 @@
-import type { NodeInfo } from "../model/node.ts";
+import type { Cordon, NodeInfo } from "../model/node.ts";
 import { addTo, noResources, type Resources } from "../model/resources.ts";
 import type { Booking } from "./booking.ts";
 import type { Cluster } from "./cluster.ts";
@@ -29,7 +29,11 @@ export interface ShareStanding {
 export interface NodeStanding {
   readonly info: NodeInfo;
   readonly groups: readonly string[];
+  readonly cordon?: Cordon;
   readonly booked: Resources;
+  /** Thousandths, by the device's id. */
+  readonly bookedGpus: ReadonlyMap<string, number>;
+  readonly pinnedCpus: readonly number[];
   readonly runningJobs: number;
   readonly heldFor: readonly string[];
 }
@@ -90,12 +94,13 @@ export function nodeStandings(cluster: Cluster): NodeStanding[] {
   const holds = cluster.tiers.flat().flatMap((queue) => queue.holds.filter(({ kept }) => kept));
   return [...cluster.nodes].flatMap((node) => {
     if (!node.info) return [];
-    const booked = { ...node.capacity };
-    addTo(booked, node.free, -1);
     return {
       info: node.info,
-      groups: cluster.configuredGroups.filter((group) => group.nodes.includes(node)).map((group) => group.name),
-      booked,
+      groups: cluster.configuredGroups.filter((group) => group.index.siteOf(node)).map((group) => group.name),
+      cordon: node.cordon,
+      booked: { ...node.booked, extras: Object.fromEntries(node.bookedExtras) },
+      bookedGpus: node.bookedGpus,
+      pinnedCpus: [...node.pinnedCpus].sort((a, b) => a - b),
       runningJobs: node.tenants.size,
       heldFor: holds.filter((hold) => hold.node === node).map((hold) => hold.job.id),
     };

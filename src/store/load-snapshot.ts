@@ -72,7 +72,9 @@ async function loadBodies<Body>(sql: Sql, query: string): Promise<Body[]> {
 
 export async function loadSnapshot(sql: Sql): Promise<Snapshot> {
   const [last] = await sql.all<{ serial: number | null }>("SELECT MAX(serial) AS serial FROM jobs");
+  const cordons = await sql.all<{ node: string; body: string }>("SELECT node, body FROM cordons ORDER BY node");
   return {
+    cordons: cordons.map(({ node, body }) => [node, JSON.parse(body)]),
     documents: await loadBodies(sql, "SELECT body FROM documents ORDER BY kind, name, revision"),
     keys: await loadBodies(sql, "SELECT body FROM access_keys ORDER BY created_at, id"),
     jobs: await loadJobs(sql),

@@ -11,6 +11,7 @@ export const MIGRATIONS: readonly Migration[] = [
       PRIMARY KEY (kind, name, revision)
     )`,
     "CREATE TABLE access_keys (id TEXT PRIMARY KEY, created_at BIGINT NOT NULL, body TEXT NOT NULL)",
+    "CREATE TABLE cordons (node TEXT PRIMARY KEY, body TEXT NOT NULL)",
     "CREATE TABLE texts (hash TEXT PRIMARY KEY, body TEXT NOT NULL)",
     `CREATE TABLE jobs (
       serial ${integerKey} PRIMARY KEY, id TEXT NOT NULL UNIQUE, name TEXT NOT NULL,

@@ -78,6 +78,14 @@ function saveKey({ key, deleted }: Changes["keys"][number]): Statement {
   };
 }
 
+function saveCordon([node, cordon]: Changes["cordons"][number]): Statement {
+  if (!cordon) return { sql: "DELETE FROM cordons WHERE node = ?", rows: [[node]] };
+  return {
+    sql: "INSERT INTO cordons (node, body) VALUES (?, ?) ON CONFLICT (node) DO UPDATE SET body = excluded.body",
+    rows: [[node, JSON.stringify(cordon)]],
+  };
+}
+
 export function statementsFor(changes: Changes): Statement[] {
   return [
     // New jobs come before deletions, so that a text which one of them uses is kept.
@@ -86,5 +94,6 @@ export function statementsFor(changes: Changes): Statement[] {
     ...saveUsage(changes),
     ...changes.documents.map(saveDocument),
     ...changes.keys.map(saveKey),
+    ...changes.cordons.map(saveCordon),
   ];
 }

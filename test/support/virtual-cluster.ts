@@ -19,7 +19,15 @@ export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
 export const GIB = 2 ** 30;
 export const ADMIN = { accessKeyId: "ADMIN", name: "admin", admin: true, shares: ["admin"] };
-export const EMPTY_SNAPSHOT = { documents: [], keys: [], jobs: [], specs: new Map(), usage: [], lastSerial: 0 };
+export const EMPTY_SNAPSHOT = {
+  documents: [],
+  keys: [],
+  jobs: [],
+  specs: new Map(),
+  usage: [],
+  cordons: [],
+  lastSerial: 0,
+};
 const START_MS = Date.UTC(2026, 0, 1);
 
 export function node(cpus: number, { name = "local", gib = 1024, gpus = 0, labels = {} } = {}): NodeInfo {

@@ -121,7 +121,7 @@ describe("a blocked job", () => {
     const [blocked, hungry] = [cluster.submit({ memory: "4Gi" }), cluster.submit({ memory: "1Gi" })];
     cluster.submit({ array: 4 });
     expect(cluster.step().running).toHaveLength(3);
-    expect(describeWait(cluster.why(blocked))).toBe("Waiting for 4,096 MiB of memory: node local has 2 GiB free");
+    expect(describeWait(cluster.why(blocked))).toBe("Waiting for 4,096 MiB of memory: node local has 2,048 MiB free");
     expect(cluster.why(hungry)?.kind).toBe("held");
   });
 
@@ -143,15 +143,15 @@ describe("a blocked job", () => {
 });
 
 test.each([
-  [{ cpus: 64 }, "it asks for 64 CPUs; the largest node of node group local has 8 CPUs"],
+  [{ cpus: 64 }, "it asks for 64 CPUs; the largest node of node group local has 8"],
   [
     { memory: "32000Mi" },
-    "it asks for 32,000 MiB of memory; the largest node of node group local has 16,384 MiB of memory",
+    "it asks for 32,000 MiB of memory; the largest node of node group local has 16,384 MiB",
   ],
-  [{ gpus: 1 }, "it asks for 1 GPU; the largest node of node group local has 0 GPUs"],
+  [{ gpus: 1 }, "it asks for 1 GPU; the largest node of node group local has 0"],
   [{ cpus: 7 }, "it asks for 7 CPUs; the maxVcpus of node group local is 6"],
   [{ cpus: 5 }, "it asks for 5 CPUs; the queue limits each share to 4 CPUs"],
-  [{ nodeSelector: { disk: "ssd" } }, "no node of node group local matches its node selector"],
+  [{ nodeSelector: { disk: "ssd" } }, "no node of node group local matches its node selector, which asks for disk=ssd"],
 ])("a job that can never fit says so and blocks nobody: %o", (job, cause) => {
   const cluster = new VirtualCluster(
     [node(8, { gib: 16 })],

@@ -13,6 +13,8 @@ import { ago, amount, localTime } from "../output/units.ts";
 const ATTEMPT_COLUMNS: readonly Column<JobDetail["history"][number]>[] = [
   { title: "ATTEMPT", text: ({ attempt }) => attempt },
   { title: "NODE", text: ({ node }) => node },
+  { title: "GPUS", text: ({ gpus }) => gpus.join(","), optional: true, shrinksTo: 12 },
+  { title: "PINNED TO", text: ({ pinnedCpus }) => pinnedCpus.join(","), optional: true, shrinksTo: 12 },
   { title: "STARTED", text: ({ startedAt }) => startedAt && localTime(startedAt) },
   { title: "RAN", text: runTime, alignRight: true },
   { title: "EXIT", text: ({ exitCode }) => exitCode, alignRight: true },
@@ -23,7 +25,7 @@ function when(timeMs: number | null): string | undefined {
   return timeMs === null ? undefined : `${localTime(timeMs)} (${ago(timeMs)})`;
 }
 
-function listed(map: Readonly<Record<string, string>>): string {
+function listed(map: Readonly<Record<string, string | number>>): string {
   return shellWords(Object.entries(map).map(([key, value]) => `${key}=${value}`));
 }
 
@@ -51,6 +53,10 @@ function fieldsOf(job: JobDetail): Field[] {
     ["CPUs", job.cpus && amount(job.cpus)],
     ["Memory", job.memoryBytes && formatBytes(job.memoryBytes)],
     ["GPUs", job.gpus > 0 ? amount(job.gpus) : null],
+    ["GPU models", job.gpuModels.join(", ")],
+    ["Disk", job.diskBytes && formatBytes(job.diskBytes)],
+    ["Resources", listed(job.resources)],
+    ["Pinned", job.pin ? "yes" : null],
     ["Timeout", job.timeoutSeconds && formatDuration(job.timeoutSeconds * 1000)],
     ["Retries", job.retries > 0 ? job.retries : null],
     ["After", job.after.map(describeDependency).join(", ")],

@@ -1,41 +1,108 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import { formatBytes } from "../../model/quantity.ts";
-import type { NodeList, NodeRow } from "../../server/api/replies.ts";
-import { connect } from "../client/api-client.ts";
+import type { NodeChange, NodeList, NodeRow } from "../../server/api/replies.ts";
+import { type ApiClient, connect, route } from "../client/api-client.ts";
 import { addCommand, type CommonFlags, flagsOf } from "../declare.ts";
 import { shortId } from "../output/job-words.ts";
 import { print, printJson } from "../output/streams.ts";
 import { type Column, renderTable } from "../output/table.ts";
 import { printable } from "../output/text.ts";
-import { amount } from "../output/units.ts";
+import { ago, amount, counted } from "../output/units.ts";
 
-function bookedOf(resource: keyof NodeRow["capacity"], format: (value: number) => string): Column<NodeRow>["text"] {
+const POLL_MS = 200;
+
+type Verb = "cordon" | "drain" | "uncordon";
+
+interface ChangeFlags extends CommonFlags {
+  readonly reason?: string;
+  readonly wait?: boolean;
+}
+
+function bookedOf(
+  resource: Exclude<keyof NodeRow["capacity"], "resources">,
+  format: (value: number) => string,
+): Column<NodeRow>["text"] {
   return ({ booked, capacity }) =>
     capacity[resource] > 0 ? `${format(booked[resource])} / ${format(capacity[resource])}` : null;
 }
 
 const COLUMNS: readonly Column<NodeRow>[] = [
   { title: "NODE", text: ({ name }) => name },
+  { title: "STATE", text: ({ cordon }) => (cordon ? "cordoned" : "ready") },
   { title: "GROUPS", text: ({ nodeGroups }) => nodeGroups.join(",") },
   { title: "CPUS", text: bookedOf("cpus", amount), alignRight: true },
   { title: "MEMORY", text: bookedOf("memoryBytes", formatBytes), alignRight: true },
   { title: "GPUS", text: bookedOf("gpus", amount), alignRight: true, optional: true },
+  { title: "DISK", text: bookedOf("diskBytes", formatBytes), alignRight: true, optional: true },
+  { title: "EXTRAS", text: describeExtras, optional: true },
+  { title: "PINNED", text: ({ pinnedCpus }) => pinnedCpus.length || null, alignRight: true, optional: true },
   { title: "JOBS", text: ({ runningJobs }) => runningJobs, alignRight: true },
   { title: "HELD FOR", text: ({ heldFor }) => heldFor.map(shortId).join(","), optional: true },
   { title: "CONTAINERS", text: ({ containerRuntime }) => containerRuntime ?? "none" },
 ];
 
+function describeExtras({ booked, capacity }: NodeRow): string {
+  return Object.entries(capacity.resources)
+    .map(([name, all]) => `${name} ${booked.resources[name] ?? 0} / ${all}`)
+    .join(", ");
+}
+
+async function listNodes(client: ApiClient): Promise<NodeRow[]> {
+  return (await client.get<NodeList>("/nodes")).nodes;
+}
+
 async function showNodes(flags: CommonFlags): Promise<void> {
-  const { nodes } = await connect(flags).get<NodeList>("/nodes");
+  const nodes = await listNodes(connect(flags));
   if (flags.json) return printJson(nodes);
   print(`${renderTable(COLUMNS, nodes)}\n`);
-  for (const { name, limits } of nodes) print(printable(`Limits on ${name}: ${limits}`));
+  for (const { name, limits, cordon } of nodes) {
+    print(printable(`Limits on ${name}: ${limits}`));
+    const reason = cordon?.reason ? `: ${cordon.reason}` : "";
+    if (cordon) print(printable(`${name} was cordoned by ${cordon.by} ${ago(cordon.at)}${reason}`));
+  }
+}
+
+/** Ends too if someone lifts the cordon, since the node may then never be empty. */
+async function awaitEmpty(client: ApiClient, node: NodeRow): Promise<NodeRow> {
+  let latest = node;
+  while (latest.cordon && latest.runningJobs > 0) {
+    await sleep(POLL_MS);
+    latest = (await listNodes(client)).find(({ name }) => name === node.name) ?? { ...latest, runningJobs: 0 };
+  }
+  return latest;
+}
+
+function describeChange(verb: Verb, { name, cordon, runningJobs, stoppedJobs }: NodeChange): string {
+  if (!cordon) return `Jobs may start on ${name} again.`;
+  if (verb === "cordon") return `Nothing more will start on ${name}. It runs ${counted(runningJobs, "job")}.`;
+  const state = runningJobs === 0 ? "is drained" : "is draining";
+  return `${name} ${state}: ${counted(stoppedJobs.length, "job")} stopped, to run again. It stays cordoned.`;
+}
+
+async function changeNode(verb: Verb, name: string, flags: ChangeFlags): Promise<void> {
+  const client = connect(flags);
+  const changed = await client.post<NodeChange>(`${route`/nodes/${name}`}/${verb}`, { reason: flags.reason });
+  const node = flags.wait ? { ...changed, ...(await awaitEmpty(client, changed)) } : changed;
+  if (flags.json) printJson(node);
+  else print(printable(describeChange(verb, node)));
 }
 
 export function declare(program: Command): void {
-  addCommand(program, {
+  const nodes = addCommand(program, {
     usage: "nodes",
-    summary: "Show the nodes, and how much of each is booked",
-    examples: ["fairlead nodes"],
+    summary: "Show the nodes, or take one out of use",
+    examples: ["fairlead nodes", 'fairlead nodes drain local --reason "new kernel"'],
   }).action((_flags, command: Command) => showNodes(flagsOf(command)));
+
+  const addVerb = (verb: Verb, summary: string, details?: string): Command =>
+    addCommand(nodes, { usage: `${verb} <node>`, summary, details, examples: [`fairlead nodes ${verb} local`] }).action(
+      (name: string, _flags, command: Command) => changeNode(verb, name, flagsOf(command)),
+    );
+  const reason = ["--reason <text>", "shown beside the node"] as const;
+  addVerb("cordon", "Start nothing more on a node", "Its jobs carry on.").option(...reason);
+  addVerb("drain", "Cordon a node and stop its jobs", "They wait again, and use up no retry.")
+    .option(...reason)
+    .option("--no-wait", "return before the jobs have ended");
+  addVerb("uncordon", "Let jobs start on a node again");
 }

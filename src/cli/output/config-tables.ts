@@ -1,5 +1,6 @@
 import type { StoredDocument } from "../../model/config/document.ts";
 import type { ConfigKind } from "../../model/config/kinds.ts";
+import { DEFAULT_PROFILE } from "../../model/config/placement-profile.ts";
 import { formatDuration } from "../../model/duration.ts";
 import { type Column, renderTable } from "./table.ts";
 import { shellWords } from "./text.ts";
@@ -42,6 +43,13 @@ const COLUMNS: { readonly [Kind in ConfigKind]: readonly Column<DocumentOf<Kind>
   NodeGroup: [
     { title: "STATE", text: ({ spec }) => spec.state ?? "ENABLED" },
     { title: "MAX VCPUS", text: ({ spec }) => spec.maxVcpus, alignRight: true },
+    { title: "PROFILE", text: ({ spec }) => spec.placementProfile ?? DEFAULT_PROFILE },
+  ],
+  PlacementProfile: [
+    {
+      title: "PRIORITIES",
+      text: ({ spec }) => spec.priorities.map(({ name, weight = 1 }) => `${name}=${weight}`).join(" "),
+    },
   ],
   JobDefinition: [
     { title: "REVISION", text: ({ status }) => status.revision, alignRight: true },

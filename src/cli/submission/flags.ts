@@ -1,6 +1,8 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import type { JobRequest } from "../../model/job-request.ts";
+import { quote } from "../../model/refusal.ts";
+import type { Toleration } from "../../model/taints.ts";
 import type { CommonFlags } from "../declare.ts";
 import { badUsage, collect, type Pairs, pairs, wholeNumber } from "../flag-values.ts";
 
@@ -14,6 +16,8 @@ const PLAIN_FLAGS = [
   "cpus",
   "memory",
   "gpus",
+  "disk",
+  "pin",
   "image",
   "env",
   "user",
@@ -26,6 +30,9 @@ const PLAIN_FLAGS = [
 
 const RENAMED_FIELDS: Readonly<Record<string, string>> = {
   command: "the command",
+  gpuModels: "--gpu-model",
+  resources: "--resource",
+  tolerations: "--toleration",
   labels: "--label",
   parameters: "--param",
   workingDir: "--workdir",
@@ -35,6 +42,9 @@ export interface SubmissionFlags extends CommonFlags, Pick<JobRequest, (typeof P
   readonly file?: string;
   readonly label?: Pairs;
   readonly param?: Pairs;
+  readonly gpuModel?: string[];
+  readonly resource?: Pairs;
+  readonly toleration?: JobRequest["tolerations"];
   readonly workdir?: string;
   readonly output?: string;
   readonly after?: readonly string[];
@@ -51,10 +61,18 @@ function absolute(flag: string): (path: string) => string {
   };
 }
 
+/** Reads a taint as kubectl writes it. A bare key tolerates any value. The server judges the parts. */
+function tolerations(text: string, earlier: JobRequest["tolerations"] = []): JobRequest["tolerations"] {
+  const [, key, value, effect] = /^([^=:]+)(?:=([^:]*))?(?::(\w+))?$/.exec(text) ?? [];
+  if (!key) throw badUsage(`--toleration: ${quote(text)} must be written KEY, KEY=VALUE or KEY=VALUE:EFFECT`);
+  const operator = value === undefined ? "Exists" : "Equal";
+  return [...earlier, { key, operator, value, effect: effect as Toleration["effect"] }];
+}
+
 export function addSubmissionFlags(command: Command): Command {
   return command
     .option("-f, --file <file>", "a Job file, or - for standard input; flags override it")
-    .option("--dry-run", "check the job and show what would run")
+    .option("--dry-run", "check the job, and show what would run and where")
     .option("--idempotency-key <key>", "submitting again with this key gives the same job")
     .optionsGroup("What runs:")
     .option("--name <name>", "the job's name")
@@ -71,6 +89,11 @@ export function addSubmissionFlags(command: Command): Command {
     .option("--cpus <n>", "such as 4, 0.5 or 500m")
     .option("--memory <size>", "such as 512Mi or 16Gi")
     .option("--gpus <n>", "0.5 is half a device")
+    .option("--gpu-model <model>", "such as A100; any of those given will do (repeats)", collect)
+    .option("--disk <size>", "scratch space to book, such as 50Gi")
+    .option("--resource <name=n>", "an extra, such as example.com/licence=1 (repeats)", pairs("--resource"))
+    .option("--pin", "CPUs of its own, and memory that is local to them")
+    .option("--toleration <key[=value][:effect]>", "it may use nodes with this taint (repeats)", tolerations)
     .option("--node-selector <key=value>", "only nodes with this label (repeats)", pairs("--node-selector"))
     .option("--timeout <duration>", "stop an attempt after this long, such as 2h")
     .option("--retries <n>", "attempts after the first", wholeNumber("--retries"))
@@ -93,6 +116,9 @@ export function requestFromFlags(flags: SubmissionFlags, command: readonly strin
   ];
   const request: JobRequest = {
     ...Object.fromEntries(PLAIN_FLAGS.map((name) => [name, flags[name]])),
+    gpuModels: flags.gpuModel,
+    resources: flags.resource,
+    tolerations: flags.toleration,
     labels: flags.label,
     parameters: flags.param,
     workingDir: flags.workdir,

@@ -3,6 +3,7 @@ import type { ForecastReply, SubmittedReply } from "../../server/api/replies.ts"
 import type { ApiClient } from "../client/api-client.ts";
 import type { CommonFlags } from "../declare.ts";
 import { placingProblems } from "../failure.ts";
+import { renderExplanation } from "../output/explanation.ts";
 import { shortId } from "../output/job-words.ts";
 import { hint, note, print, printJson, warn } from "../output/streams.ts";
 import { renderFields } from "../output/table.ts";
@@ -53,7 +54,9 @@ export function printForecast(forecast: ForecastReply, flags: CommonFlags): void
     ["CPUs", needs.cpu],
     ["Memory", needs.memory],
     ["GPUs", needs["nvidia.com/gpu"]],
-    ["Fits", forecast.fits ? "yes" : "no: the queue could never start it, as it is configured now"],
+    ["Fits", forecast.fits ? "yes" : "no: the queue cannot start it, as it is configured now"],
+    ["Copies", `${forecast.copies.toLocaleString("en-US")} could start now`],
+    ["Forecast", forecast.message],
   ]);
-  print(`${fields}\n\nThis was a dry run: nothing was submitted.`);
+  print([fields, ...renderExplanation(forecast), "This was a dry run: nothing was submitted."].join("\n\n"));
 }

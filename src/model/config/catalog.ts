@@ -5,6 +5,7 @@ import type { DefinitionRevision } from "./job-definition.ts";
 import type { JobQueue } from "./job-queue.ts";
 import type { ConfigKind } from "./kinds.ts";
 import type { NodeGroup } from "./node-group.ts";
+import type { PlacementProfile } from "./placement-profile.ts";
 import type { SchedulingPolicy } from "./scheduling-policy.ts";
 
 /** The configuration in force, by name. */
@@ -12,6 +13,8 @@ export interface Catalog {
   readonly SchedulingPolicy: ReadonlyMap<string, SchedulingPolicy>;
   readonly JobQueue: ReadonlyMap<string, JobQueue>;
   readonly NodeGroup: ReadonlyMap<string, NodeGroup>;
+  /** The built-in ones too. */
+  readonly PlacementProfile: ReadonlyMap<string, PlacementProfile>;
   /** Revisions in ascending order, deregistered ones included. */
   readonly JobDefinition: ReadonlyMap<string, readonly DefinitionRevision[]>;
 }

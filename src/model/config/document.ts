@@ -6,17 +6,19 @@ import { type DefinitionRevision, type JobDefinition, jobDefinitionSchema } from
 import { type JobQueue, jobQueueSchema } from "./job-queue.ts";
 import { CONFIG_KINDS } from "./kinds.ts";
 import { type NodeGroup, nodeGroupSchema } from "./node-group.ts";
+import { type PlacementProfile, placementProfileSchema } from "./placement-profile.ts";
 import { type SchedulingPolicy, schedulingPolicySchema } from "./scheduling-policy.ts";
 
 /** What `apply` takes. */
-export type ConfigDocument = SchedulingPolicy | JobQueue | NodeGroup | JobDefinition;
+export type ConfigDocument = SchedulingPolicy | JobQueue | NodeGroup | PlacementProfile | JobDefinition;
 /** What the store keeps and `get` shows. */
-export type StoredDocument = SchedulingPolicy | JobQueue | NodeGroup | DefinitionRevision;
+export type StoredDocument = SchedulingPolicy | JobQueue | NodeGroup | PlacementProfile | DefinitionRevision;
 
 export const DOCUMENT_SCHEMAS = {
   SchedulingPolicy: schedulingPolicySchema,
   JobQueue: jobQueueSchema,
   NodeGroup: nodeGroupSchema,
+  PlacementProfile: placementProfileSchema,
   JobDefinition: jobDefinitionSchema,
 } as const;
 

@@ -1,2 +1,2 @@
-export const CONFIG_KINDS = ["SchedulingPolicy", "JobQueue", "NodeGroup", "JobDefinition"] as const;
+export const CONFIG_KINDS = ["SchedulingPolicy", "JobQueue", "NodeGroup", "PlacementProfile", "JobDefinition"] as const;
 export type ConfigKind = (typeof CONFIG_KINDS)[number];

@@ -1,44 +1,116 @@
 import type { GuardedField, NodeGroup } from "../../model/config/node-group.ts";
+import type { Labels, NodeScore } from "../../model/job.ts";
 import type { JobShape } from "../../model/job-shape.ts";
+import type { Assignment } from "../../model/node.ts";
 import { parseMemory, parseMillis } from "../../model/quantity.ts";
-import { dominantFraction, type Resources, shortOf } from "../../model/resources.ts";
+import type { Resources } from "../../model/resources.ts";
 import type { Misfit } from "../../model/wait-reason.ts";
-import type { NodeState } from "./node-state.ts";
+import type { Ask } from "./ask.ts";
+import { copiesThatFit, withHeld } from "./fit.ts";
+import { chooseGpus, usableGpus } from "./gpus.ts";
+import { nodeMisfitOf } from "./misfit.ts";
+import type { Company } from "./neighbours.ts";
+import { NodeIndex } from "./node-index.ts";
+import type { Candidate, NodeState } from "./node-state.ts";
+import { choosePin } from "./numa.ts";
+import { Profile } from "./profile.ts";
+import type { Room } from "./room.ts";
+import { MOST_DETOURS, type Ranked, scan, search } from "./search.ts";
+import { ShapePlan } from "./shape-plan.ts";
+import { overcommitOf, sitesOf } from "./site.ts";
+import { Workload } from "./workload.ts";
 
 const DEFAULT_CPUS = 1;
+/** The winner and two runners-up. */
+const SCORES_KEPT = 3;
 
+export interface HeldRoom {
+  readonly group: GroupState;
+  readonly node?: NodeState;
+  readonly job: Candidate;
+}
+
+/** A job in search of a node, behind the holds of the jobs that are ahead of it. */
+export interface Seeker {
+  readonly job: Candidate;
+  readonly company?: Company;
+  readonly holds: readonly HeldRoom[];
+}
+
+export interface Choice extends Assignment {
+  readonly group: GroupState;
+  readonly node: NodeState;
+  readonly resources: Resources;
+  readonly scores?: readonly NodeScore[];
+}
+
+/** A node group: some nodes, what a job books on them, and the choice among them. */
 export class GroupState {
   readonly name: string;
-  nodes: readonly NodeState[] = [];
   enabled = false;
   maxMillis = Number.POSITIVE_INFINITY;
   usedMillis = 0;
+  index = new NodeIndex([]);
+  profile = new Profile({ metadata: { name: "" }, spec: { priorities: [] } });
+  readonly #workload = new Workload();
+  #plans = new WeakMap<JobShape, ShapePlan>();
   #allowMembers: readonly GuardedField[] = [];
-  #defaults: Resources = { cpuMillis: DEFAULT_CPUS * 1000, memoryBytes: 0, gpuMillis: 0 };
+  #defaults = { cpuMillis: DEFAULT_CPUS * 1000, memoryBytes: 0 };
+  #cpuOvercommit = 1;
 
   constructor(name: string) {
     this.name = name;
   }
 
-  configure({ state, maxVcpus, allowMembers = [], local }: NodeGroup["spec"], nodes: readonly NodeState[]): void {
-    this.nodes = nodes;
+  configure(spec: NodeGroup["spec"], nodes: readonly NodeState[], profile: Profile): void {
+    const { state, maxVcpus, allowMembers = [], local } = spec;
+    this.index = new NodeIndex(sitesOf(nodes, spec));
+    this.profile = profile;
     this.enabled = state !== "DISABLED";
     this.maxMillis = Math.round((maxVcpus ?? Number.POSITIVE_INFINITY) * 1000);
+    this.#plans = new WeakMap();
     this.#allowMembers = allowMembers;
+    this.#cpuOvercommit = overcommitOf(spec).cpu;
     this.#defaults = {
       cpuMillis: parseMillis(local?.defaultCpus ?? DEFAULT_CPUS),
       memoryBytes: local?.defaultMemory === undefined ? 0 : parseMemory(local.defaultMemory),
-      gpuMillis: 0,
     };
+  }
+
+  planOf(shape: JobShape): ShapePlan {
+    let plan = this.#plans.get(shape);
+    if (!plan) {
+      const defaults = this.#defaults;
+      const defaultMillis = shape.pin ? Math.ceil(defaults.cpuMillis / 1000) * 1000 : defaults.cpuMillis;
+      const { cpuMillis = defaultMillis, memoryBytes = defaults.memoryBytes, gpuMillis, extras } = shape;
+      const resources = extras ? { cpuMillis, memoryBytes, gpuMillis, extras } : { cpuMillis, memoryBytes, gpuMillis };
+      plan = new ShapePlan(shape, resources, this.#cpuOvercommit, this.profile);
+      this.#plans.set(shape, plan);
+    }
+    return plan;
   }
 
   /** What a job of this shape books here. */
   requestOf(shape: JobShape): Resources {
-    return {
-      cpuMillis: shape.cpuMillis ?? this.#defaults.cpuMillis,
-      memoryBytes: shape.memoryBytes ?? this.#defaults.memoryBytes,
-      gpuMillis: shape.gpuMillis,
-    };
+    return this.planOf(shape).resources;
+  }
+
+  askOf(shape: JobShape, share?: string, company?: Company): Ask {
+    return this.planOf(shape).ask(this.#workload.summary, share, company);
+  }
+
+  /** Notes a job that has been sent this way, for a profile that learns. */
+  learn(shape: JobShape): void {
+    this.#workload.observe(this.requestOf(shape), shape);
+  }
+
+  roomOn(node: NodeState): Room | undefined {
+    const site = this.index.siteOf(node);
+    return site && this.index.roomAt(site.position);
+  }
+
+  labelsOf(node: NodeState): Labels {
+    return this.index.siteOf(node)?.labels ?? {};
   }
 
   /** Why this group could not run the shape even when idle. */
@@ -47,25 +119,63 @@ export class GroupState {
     if (!this.enabled) return { group, kind: "disabled" };
     const field = shape.guardedFields?.find((guarded) => !this.#allowMembers.includes(guarded));
     if (field) return { group, kind: "notAllowed", field };
-    const request = this.requestOf(shape);
-    const misfit = this.#nodeMisfitOf(shape, request);
-    if (misfit || request.cpuMillis <= this.maxMillis) return misfit;
-    return { group, kind: "groupSize", askedMillis: request.cpuMillis, maxMillis: this.maxMillis };
+    const { byKind, resources } = this.planOf(shape);
+    const misfit = nodeMisfitOf(group, byKind ? this.index.kinds : this.index.sites, this.askOf(shape));
+    if ((misfit && misfit.kind !== "cordoned") || resources.cpuMillis <= this.maxMillis) return misfit;
+    return { group, kind: "groupSize", askedMillis: resources.cpuMillis, maxMillis: this.maxMillis };
   }
 
-  #nodeMisfitOf(shape: JobShape, request: Resources): Misfit | undefined {
-    let misfit: Misfit = { group: this.name, kind: this.nodes.length === 0 ? "noNodes" : "selector" };
-    let nearest = Number.POSITIVE_INFINITY;
-    for (const node of this.nodes) {
-      if (!node.isSelectedBy(shape)) continue;
-      const resource = shortOf(request, node.capacity);
-      if (!resource) return undefined;
-      const overshoot = dominantFraction(request, node.capacity);
-      if (overshoot >= nearest) continue;
-      nearest = overshoot;
-      const [asked, largest] = [request[resource], node.capacity[resource]];
-      misfit = { group: this.name, kind: "nodeSize", resource, asked, largest };
-    }
-    return misfit;
+  /** The best node that the job can start on now. `plainly` looks at every node, and must find the same. */
+  choose(seeker: Seeker, plainly = false): Choice | undefined {
+    const { shape, share } = seeker.job;
+    const ask = this.askOf(shape, share, seeker.company);
+    const best = this.#best(seeker, ask, plainly);
+    const winner = best[0]?.room;
+    if (!winner) return undefined;
+    const { needs, pinnedCpus } = ask;
+    const { node, gpus } = winner.site;
+    const devices = needs.gpuMillis > 0 && chooseGpus(usableGpus(besideHolds(winner, seeker), shape), needs.gpuMillis);
+    return {
+      group: this,
+      node,
+      resources: this.requestOf(shape),
+      gpus: devices ? devices.map((at) => gpus[at]?.id as string) : undefined,
+      pin: pinnedCpus > 0 ? choosePin(winner.cells, pinnedCpus, needs.memoryBytes) : undefined,
+      scores: best.map(({ room }) => this.profile.itemise(room, ask)),
+    };
   }
+
+  /** Of the nodes that the job could start on once their room is freed, the one with the least left to free. */
+  nearest({ job, company }: Seeker): Room | undefined {
+    const accepts = company && (({ site }: Room): boolean => !company.barOn(site.labels));
+    return search(this.index, 1, this.planOf(job.shape).nearness(this.askOf(job.shape)), accepts)[0]?.room;
+  }
+
+  /** Whether room on the node is all that the job lacks there. */
+  mayAwait(node: NodeState, { job, company }: Seeker): boolean {
+    const site = this.index.siteOf(node);
+    return !!site && this.planOf(job.shape).suits(site, this.askOf(job.shape)) && !company?.barOn(site.labels);
+  }
+
+  #best(seeker: Seeker, ask: Ask, plainly: boolean): Ranked[] {
+    const { job, company, holds } = seeker;
+    const plan = this.planOf(job.shape);
+    const isOpen = (room: Room): boolean =>
+      !company?.barOn(room.site.labels) && copiesThatFit(besideHolds(room, seeker), ask) > 0;
+    const accepts = company || holds.length > 0 ? isOpen : undefined;
+    if (plainly || plan.reads("company")) return scan(this.index, SCORES_KEPT, plan.merit(ask).score, accepts);
+
+    // Shares use one ranking, but for one with so many crowds that it is cheaper to keep its own.
+    const sites = this.index.crowdedBy(plan.reads("share") ? job.share : "");
+    if (sites.size > MOST_DETOURS) return search(this.index, SCORES_KEPT, plan.merit(ask), accepts);
+    const exceptions = sites.size > 0 ? { sites, score: plan.merit(ask).score } : undefined;
+    return search(this.index, SCORES_KEPT, plan.merit(this.askOf(job.shape)), accepts, exceptions);
+  }
+}
+
+/** What the seeker may use of a room. */
+export function besideHolds(room: Room, { holds }: Seeker): Room {
+  let left = room;
+  for (const { node, group, job } of holds) if (node === room.site.node) left = withHeld(left, group.askOf(job.shape));
+  return left;
 }

@@ -5,12 +5,11 @@ import { formatDuration } from "../../model/duration.ts";
 import { Refusal } from "../../model/refusal.ts";
 import type { Resources } from "../../model/resources.ts";
 import { fields, resourceName } from "../../model/schema.ts";
-import { type NodeStanding, RUN_TIMES_PER_WINDOW, type ShareStanding } from "../../scheduler/standings.ts";
-import type { Services } from "../service/services.ts";
-import { type NodeRow, nodeList, type ShareRow, shareList } from "./replies.ts";
+import { RUN_TIMES_PER_WINDOW, type ShareStanding } from "../../scheduler/standings.ts";
+import { type ShareRow, shareList } from "./replies.ts";
 import { type Route, route } from "./route.ts";
 
-function amountsOf({ cpuMillis, memoryBytes, gpuMillis }: Resources): NodeRow["capacity"] {
+function amountsOf({ cpuMillis, memoryBytes, gpuMillis }: Resources): Omit<ShareRow["running"], "jobs"> {
   return { cpus: cpuMillis / 1000, memoryBytes, gpus: gpuMillis / 1000 };
 }
 
@@ -43,19 +42,6 @@ function shareRowOf(standing: ShareStanding): ShareRow {
   };
 }
 
-function nodeRowOf({ info, groups, booked, runningJobs, heldFor }: NodeStanding, { localNode }: Services): NodeRow {
-  return {
-    name: info.name,
-    nodeGroups: [...groups],
-    capacity: amountsOf(info.capacity),
-    booked: amountsOf(booked),
-    runningJobs,
-    heldFor: [...heldFor],
-    labels: info.labels,
-    ...localNode,
-  };
-}
-
 export const CLUSTER_ROUTES: readonly Route[] = [
   route({
     id: "listShares",
@@ -72,16 +58,6 @@ export const CLUSTER_ROUTES: readonly Route[] = [
       const standings = scheduler.shares(Date.now());
       return { shares: standings.filter((standing) => (queue ?? standing.queue) === standing.queue).map(shareRowOf) };
     },
-  }),
-  route({
-    id: "listNodes",
-    method: "GET",
-    path: "/nodes",
-    summary: "Show each node's capacity and what is booked on it",
-    reply: nodeList,
-    handle: ({ services }) => ({
-      nodes: services.writer.engine.scheduler.nodes().map((standing) => nodeRowOf(standing, services)),
-    }),
   }),
   route({
     id: "backUp",

@@ -4,11 +4,13 @@ import { Refusal } from "../../model/refusal.ts";
 import { fields, processText } from "../../model/schema.ts";
 import { findJob, isArrayParent, specOf } from "../service/find-job.ts";
 import { awaitFinish, followLog, readLog } from "../service/follow-job.ts";
-import { detailOf, summaryOf, whyOf } from "./job-views.ts";
+import { detailOf, summaryOf } from "./job-views.ts";
 import { listJobs, listJobsQuery } from "./list-jobs.ts";
 import { flag, wholeNumber } from "./query.ts";
-import { jobDetail, jobList, jobSummary, whyReply } from "./replies.ts";
+import { jobDetail, jobList, jobSummary } from "./replies.ts";
 import { type Route, route } from "./route.ts";
+import { whyReply } from "./why-replies.ts";
+import { whyOf } from "./why-views.ts";
 
 const LONGEST_WAIT_MS = 60_000;
 
@@ -37,10 +39,10 @@ export const JOB_ROUTES: readonly Route[] = [
     id: "explainJob",
     method: "GET",
     path: "/jobs/:id/why",
-    summary: "Say why a job waits",
+    summary: "Say why a job waits, or how its node was chosen",
     reply: whyReply,
     handle: async ({ services, actor, parameter }) =>
-      whyOf(await findJob(services, actor, parameter("id")), services.writer.engine),
+      whyOf(await findJob(services, actor, parameter("id")), services.writer.engine, Date.now()),
   }),
   route({
     id: "waitForJob",

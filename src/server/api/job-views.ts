@@ -5,34 +5,13 @@ import { type Attempt, idOf, type JobRecord } from "../../model/job.ts";
 import { shapeOf } from "../../model/job-shape.ts";
 import { commandLineOf, containerOf, type JobSpec, referenceTo } from "../../model/job-spec.ts";
 import { exitCodeOf } from "../../model/outcome.ts";
-import { describeWait } from "../../model/wait-words.ts";
+import { DISK } from "../../model/resources.ts";
 import type { StoredJob } from "../../store/job-history.ts";
-import type { JobDetail, JobSummary, WhyReply } from "./replies.ts";
-
-type Explanation = Pick<WhyReply, "reason" | "message">;
-
-/** Why the job waits, is being stopped or ended as it did; undefined while it simply runs. */
-function explain(job: JobRecord, engine: Engine): Explanation | undefined {
-  const { ending, stop, children } = job.state;
-  if (ending) return { reason: "finished", message: describeEnding(ending) };
-  // A cancelled array's running children carry on.
-  if (stop && !(children && stop.kind === "cancelled")) {
-    return { reason: "stopping", message: `Stopping. ${describeEnding(stop)}` };
-  }
-  const wait = engine.explain(idOf(job));
-  return wait && { reason: wait.kind, message: describeWait(wait) };
-}
+import type { JobDetail, JobSummary } from "./replies.ts";
+import { statusReasonOf } from "./why-views.ts";
 
 function exitCodeOfAttempt(attempt: Attempt | undefined): number | null {
   return (attempt?.exit && exitCodeOf(attempt.exit)) ?? null;
-}
-
-export function whyOf(job: JobRecord, engine: Engine): WhyReply {
-  const { status, attempts, children } = job.state;
-  const message = children
-    ? `${children.STARTING + children.RUNNING} of its children are running`
-    : `${status === "RUNNING" ? "Running" : "Starting"} on node ${attempts.at(-1)?.node}`;
-  return { id: idOf(job), status, ...(explain(job, engine) ?? { reason: "running", message }) };
 }
 
 export function summaryOf(job: JobRecord, engine: Engine): JobSummary {
@@ -50,7 +29,7 @@ export function summaryOf(job: JobRecord, engine: Engine): JobSummary {
     queue: header.queue,
     share: header.share,
     status: state.status,
-    statusReason: explain(job, engine)?.message ?? null,
+    statusReason: statusReasonOf(job, engine) ?? null,
     exitCode: state.ending ? exitCodeOfAttempt(attempt) : null,
     attempts: state.attempts.length,
     node: attempt?.node ?? null,
@@ -64,7 +43,8 @@ export function summaryOf(job: JobRecord, engine: Engine): JobSummary {
 
 export function detailOf(job: StoredJob, spec: JobSpec, engine: Engine): JobDetail {
   const { header, state } = job;
-  const { cpuMillis, memoryBytes, gpuMillis } = shapeOf(spec);
+  const { cpuMillis, memoryBytes, gpuMillis, extras = {} } = shapeOf(spec);
+  const { [DISK]: diskBytes = null, ...resources } = extras;
   return {
     ...summaryOf(job, engine),
     priority: header.priority,
@@ -76,6 +56,10 @@ export function detailOf(job: StoredJob, spec: JobSpec, engine: Engine): JobDeta
     cpus: cpuMillis === undefined ? null : cpuMillis / 1000,
     memoryBytes: memoryBytes ?? null,
     gpus: gpuMillis / 1000,
+    gpuModels: [...(spec.gpuModels ?? [])],
+    diskBytes,
+    resources,
+    pin: spec.pin ?? false,
     timeoutSeconds: spec.timeoutMs === undefined ? null : spec.timeoutMs / 1000,
     retries: spec.retries ?? 0,
     output: spec.output ?? null,
@@ -87,6 +71,9 @@ export function detailOf(job: StoredJob, spec: JobSpec, engine: Engine): JobDeta
       attempt: at + 1,
       node: attempt.node,
       nodeGroup: attempt.nodeGroup,
+      gpus: [...(attempt.gpus ?? [])],
+      pinnedCpus: [...(attempt.pin?.cpus ?? [])],
+      cells: attempt.pin?.cells.map(({ id }) => id) ?? [],
       startedAt: attempt.startedAtMs ?? null,
       stoppedAt: attempt.stoppedAtMs ?? null,
       exitCode: exitCodeOfAttempt(attempt),

@@ -12,6 +12,7 @@ import { CLUSTER_ROUTES } from "./cluster-routes.ts";
 import { CONFIG_ROUTES } from "./config-routes.ts";
 import { JOB_ROUTES } from "./job-routes.ts";
 import { KEY_ROUTES } from "./key-routes.ts";
+import { NODE_ROUTES } from "./node-routes.ts";
 import { API_PREFIX, openApiDocument } from "./openapi.ts";
 import { type ByteStream, type Route, route } from "./route.ts";
 import { SUBMIT_ROUTES } from "./submit-routes.ts";
@@ -31,6 +32,7 @@ export const ROUTES: readonly Route[] = [
   ...SUBMIT_ROUTES,
   ...JOB_ROUTES,
   ...CLUSTER_ROUTES,
+  ...NODE_ROUTES,
   ...CONFIG_ROUTES,
   ...KEY_ROUTES,
   route({

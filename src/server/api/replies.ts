@@ -2,11 +2,14 @@ import { z } from "zod";
 import { CONFIG_KINDS } from "../../model/config/kinds.ts";
 import { JOB_STATUSES } from "../../model/job-status.ts";
 import { REFUSAL_CODES } from "../../model/refusal.ts";
+import { explanation } from "./why-replies.ts";
 
 const status = z.enum(JOB_STATUSES);
 const time = z.number().describe("Milliseconds since 1970");
 const textMap = z.record(z.string(), z.string());
 const amounts = z.object({ cpus: z.number(), memoryBytes: z.number(), gpus: z.number() });
+const namedAmounts = z.record(z.string(), z.number()).describe("Extra resources, by name");
+const nodeAmounts = amounts.extend({ diskBytes: z.number(), resources: namedAmounts });
 
 export const errorReply = z.object({
   error: z.object({
@@ -29,6 +32,8 @@ export const forecastReply = z.object({
   priority: z.number(),
   template: z.unknown().describe("The Pod that would run"),
   fits: z.boolean().describe("Whether the queue could ever start it, as it is configured now"),
+  copies: z.number().describe("How many copies of it could start now"),
+  ...explanation.shape,
   warnings: z.array(z.string()),
 });
 
@@ -67,6 +72,10 @@ export const jobDetail = jobSummary.extend({
   cpus: z.number().nullable(),
   memoryBytes: z.number().nullable(),
   gpus: z.number(),
+  gpuModels: z.array(z.string()),
+  diskBytes: z.number().nullable(),
+  resources: namedAmounts,
+  pin: z.boolean(),
   timeoutSeconds: z.number().nullable(),
   retries: z.number(),
   output: z.string().nullable(),
@@ -79,19 +88,15 @@ export const jobDetail = jobSummary.extend({
       attempt: z.number(),
       node: z.string(),
       nodeGroup: z.string(),
+      gpus: z.array(z.string()).describe("The ids of its devices"),
+      pinnedCpus: z.array(z.number()),
+      cells: z.array(z.number()).describe("The NUMA nodes of its pin"),
       startedAt: time.nullable(),
       stoppedAt: time.nullable(),
       exitCode: z.number().nullable(),
       reason: z.string().nullable(),
     }),
   ),
-});
-
-export const whyReply = z.object({
-  id: z.string(),
-  status,
-  reason: z.string().describe("A stable word, such as dependency, share, room, running or finished"),
-  message: z.string(),
 });
 
 export const shareRow = z.object({
@@ -114,16 +119,25 @@ export const shareList = z.object({ shares: z.array(shareRow) });
 export const nodeRow = z.object({
   name: z.string(),
   nodeGroups: z.array(z.string()),
-  capacity: amounts,
-  booked: amounts,
+  cordon: z.object({ by: z.string(), at: time, reason: z.string().nullable() }).nullable(),
+  capacity: nodeAmounts.describe("Before any group's overcommit"),
+  booked: nodeAmounts,
   runningJobs: z.number(),
   heldFor: z.array(z.string()).describe("Blocked jobs for which freed room is held"),
   labels: textMap,
+  taints: z.array(z.string()),
+  devices: z.array(z.object({ id: z.string(), model: z.string(), booked: z.number() })).describe("Its GPUs"),
+  cells: z.array(z.object({ id: z.number(), memoryBytes: z.number(), cpus: z.array(z.number()) })),
+  pinnedCpus: z.array(z.number()),
   limits: z.string().describe("How limits are enforced"),
   containerRuntime: z.string().nullable(),
 });
 
 export const nodeList = z.object({ nodes: z.array(nodeRow) });
+
+export const nodeChange = nodeRow.extend({
+  stoppedJobs: z.array(z.string()).describe("Those that a drain has stopped"),
+});
 
 export const changeList = z.object({
   changes: z.array(
@@ -157,7 +171,7 @@ export type ForecastReply = z.output<typeof forecastReply>;
 export type JobSummary = z.output<typeof jobSummary>;
 export type JobList = z.output<typeof jobList>;
 export type JobDetail = z.output<typeof jobDetail>;
-export type WhyReply = z.output<typeof whyReply>;
+export type NodeChange = z.output<typeof nodeChange>;
 export type ShareRow = z.output<typeof shareRow>;
 export type ShareList = z.output<typeof shareList>;
 export type NodeRow = z.output<typeof nodeRow>;

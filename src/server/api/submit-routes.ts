@@ -9,6 +9,7 @@ import type { Services } from "../service/services.ts";
 import { forecastJob, submitJob } from "../service/submit-job.ts";
 import { type ForecastReply, forecastReply, submittedReply } from "./replies.ts";
 import { type Call, type Route, route } from "./route.ts";
+import { forecastOf } from "./why-views.ts";
 
 const rerunBody = fields({
   failedOnly: z.boolean().optional().describe("Only an array's failed children, with their indices"),
@@ -16,9 +17,20 @@ const rerunBody = fields({
 });
 
 async function forecast(services: Services, application: Application): Promise<ForecastReply> {
-  const { submission, fits, warnings } = await forecastJob(services, application);
+  const { submission, fits, outlook, warnings } = await forecastJob(services, application);
   const { name, queue, share, priority, spec } = submission;
-  return { name, queue, share, priority, template: spec.template, fits, warnings };
+  const { copies } = outlook;
+  return {
+    name,
+    queue,
+    share,
+    priority,
+    template: spec.template,
+    fits,
+    copies,
+    ...forecastOf(outlook, submission),
+    warnings,
+  };
 }
 
 function asRerun<Reply>(
@@ -48,7 +60,7 @@ export const SUBMIT_ROUTES: readonly Route[] = [
     id: "forecastJob",
     method: "POST",
     path: "/jobs/forecast",
-    summary: "Check a job and show what would run, without queueing it",
+    summary: "Check a job, and show what would run and where, without queueing it",
     body: jobRequestSchema,
     reply: forecastReply,
     handle: ({ services, actor, body }) => forecast(services, { actor, request: body }),

@@ -3,9 +3,11 @@ import { type Admitted, type Application, admit, shareOf } from "../../admission
 import type { Engine } from "../../engine/engine.ts";
 import { hashOf } from "../../engine/spec-table.ts";
 import type { Catalog } from "../../model/config/catalog.ts";
+import type { Outlook } from "../../model/diagnosis.ts";
 import type { Idempotency, Submission } from "../../model/job.ts";
 import type { JobRequest } from "../../model/job-request.ts";
 import { shapeOf } from "../../model/job-shape.ts";
+import { isFinished } from "../../model/job-status.ts";
 import { quote, Refusal } from "../../model/refusal.ts";
 import { describeMisfits } from "../../model/wait-words.ts";
 import { resolveDependencies } from "./resolve-dependencies.ts";
@@ -19,6 +21,7 @@ export interface Submitted {
 
 export interface Forecast extends Admitted {
   readonly fits: boolean;
+  readonly outlook: Outlook;
 }
 
 function idempotencyOf({ request, original }: Application): Idempotency | undefined {
@@ -68,9 +71,20 @@ export function submitJob(services: Services, application: Application, complete
 
 /** What `submitJob` would accept, booking nothing. */
 export async function forecastJob(services: Services, application: Application): Promise<Forecast> {
-  const { after } = await resolveDependencies(services, application.actor, application.request);
+  const { after, known } = await resolveDependencies(services, application.actor, application.request);
   const { engine } = services.writer;
   const { submission, warnings } = admit({ ...application, after }, engine.config, services.host);
   const misfits = misfitWarnings(engine, submission);
-  return { submission, warnings: [...warnings, ...misfits], fits: misfits.length === 0 };
+  const { queue, share, priority, spec } = submission;
+  const job = { queue, share, priority, shape: shapeOf(spec), labels: spec.template.metadata?.labels ?? {} };
+  const room = engine.scheduler.forecast(job, Date.now());
+  // The room is still worth knowing, but a dependency comes first.
+  const jobIds = [...known].filter(([, { status }]) => !isFinished(status)).map(([id]) => id);
+  const outlook: Outlook =
+    jobIds.length > 0 && misfits.length === 0
+      ? { ...room, reason: { kind: "dependency", jobIds }, line: undefined }
+      : room;
+  const doomed = after.filter(({ job: id, type }) => !type && known.get(id as string)?.status === "FAILED");
+  const failures = doomed.map(({ job: id }) => `it would fail at once: its dependency ${id} has failed`);
+  return { submission, outlook, warnings: [...warnings, ...misfits, ...failures], fits: misfits.length === 0 };
 }

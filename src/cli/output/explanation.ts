@@ -1,0 +1,47 @@
+import type { Explanation } from "../../server/api/why-replies.ts";
+import { colors } from "./streams.ts";
+import { type Column, renderTable } from "./table.ts";
+import { printable } from "./text.ts";
+import { amount, counted } from "./units.ts";
+
+type Placement = NonNullable<Explanation["placement"]>;
+type NodeScore = Placement["nodes"][number];
+
+function describeSurvey({ name, nodes, fitting, removed, nearestMiss }: Explanation["nodeGroups"][number]): string {
+  const filters = Object.entries(removed).map(([filter, count]) => `${filter} removed ${count}`);
+  const summary = `Node group ${name}: ${fitting} of ${counted(nodes, "node")} can take it now`;
+  const lines = [filters.length > 0 ? `${summary} (${filters.join(", ")}).` : `${summary}.`];
+  if (nearestMiss && fitting === 0) lines.push(`  Nearest miss: ${nearestMiss.message}.`);
+  return lines.map(printable).join("\n");
+}
+
+function renderScores({ nodeGroup, profile, nodes }: Placement): string {
+  const names = new Set(nodes.flatMap(({ priorities }) => priorities.map(({ name }) => name)));
+  const scoreOf = (name: string): Column<NodeScore> => ({
+    title: name,
+    alignRight: true,
+    text: ({ priorities }): string => {
+      const { raw = 0, score = 0 } = priorities.find((priority) => priority.name === name) ?? {};
+      return raw === score ? amount(score) : `${amount(score)} (${amount(raw)})`;
+    },
+  });
+  const columns: Column<NodeScore>[] = [
+    { title: "NODE", text: ({ node }) => node },
+    { title: "TOTAL", text: ({ total }) => amount(total), alignRight: true },
+    ...[...names].map(scoreOf),
+  ];
+  const field = nodes.length > 1 ? "the winner first" : "the only node that fitted";
+  const heading = `Scores in node group ${nodeGroup} by the profile ${profile}, ${field}. Raw values are in brackets.`;
+  return `${printable(heading)}\n${renderTable(columns, nodes)}`;
+}
+
+/** The paragraphs that follow an explanation's message. */
+export function renderExplanation({ line, nodeGroups, advice, placement }: Explanation): string[] {
+  const paragraphs = [
+    line && `${printable(line)}.`,
+    nodeGroups.map(describeSurvey).join("\n"),
+    advice.length > 0 && [colors.bold("What would help:"), ...advice.map((one) => `  - ${printable(one)}`)].join("\n"),
+    placement && renderScores(placement),
+  ];
+  return paragraphs.filter((paragraph): paragraph is string => Boolean(paragraph));
+}

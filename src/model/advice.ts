@@ -1,0 +1,130 @@
+import type { Diagnosis, Miss, PlaceInLine, Survey } from "./diagnosis.ts";
+import { LONGEST_LINE_COUNTED } from "./diagnosis.ts";
+import { formatMillis } from "./quantity.ts";
+import type { Misfit, Mismatch, Shortage, WaitReason } from "./wait-reason.ts";
+import { amountOf, counted, describeFree } from "./wait-words.ts";
+
+const MOST_SHARES_NAMED = 5;
+
+const MISS_WORDS: Readonly<Record<string, (detail?: string) => string>> = {
+  cordon: () => "is cordoned",
+  nodeSelector: (label) => `lacks the label ${label}`,
+  nodeAffinity: () => "does not match its node affinity",
+  taint: (taint) => `has the taint ${taint}`,
+  gpuModel: (model) => `has no GPU of the model ${model}`,
+  topology: () => "cannot pin CPUs",
+  podAffinity: () => "is near no job that it must be beside",
+  podAntiAffinity: () => "is near a job that it must be apart from",
+  held: () => "has the room, but holds it for an earlier job",
+};
+
+const MISMATCH_ADVICE: Readonly<Record<Mismatch["filter"], (detail?: string) => string>> = {
+  nodeSelector: (label) => `Drop ${label} from its node selector, or give a node that label`,
+  nodeAffinity: () => "Loosen its node affinity, or make it a preference",
+  taint: (taint) => `Submit it with --toleration ${taint}`,
+  gpuModel: () => "Name a GPU model that `fairlead nodes --json` lists",
+  topology: () => "Submit it without --pin",
+};
+
+const cpus = (millis: number): string => amountOf("cpuMillis", millis);
+const rounded = (score: number): string => Math.round(score).toLocaleString("en-US");
+
+export function describeMiss({ node, filter, detail, shortages }: Miss): string {
+  const lacks = (shortage: Shortage): string =>
+    `${describeFree(shortage)} against the ${amountOf(shortage.resource, shortage.asked, shortage.name)} asked`;
+  return `${node} ${Object.hasOwn(MISS_WORDS, filter) ? MISS_WORDS[filter]?.(detail) : `has ${shortages.map(lacks).join(", and ")}`}`;
+}
+
+export function describeLine({ position, runnableJobs, ahead, score }: PlaceInLine, queue: string): string {
+  const among = `of ${counted(runnableJobs, "runnable job")} in queue ${queue}`;
+  if (position === 1) return `It is first ${among}`;
+  const place = position === undefined ? `beyond ${rounded(LONGEST_LINE_COUNTED)}` : rounded(position);
+  const named = ahead
+    .slice(0, MOST_SHARES_NAMED)
+    .map(
+      (other) =>
+        `${rounded(other.jobs)} of ${other.share}${other.score === undefined ? "" : ` (score ${rounded(other.score)})`}`,
+    );
+  const more = ahead.length > MOST_SHARES_NAMED ? `, and those of ${ahead.length - MOST_SHARES_NAMED} more shares` : "";
+  const own = score === undefined ? "" : `. Its share's score is ${rounded(score)}: usage times weight, lowest first`;
+  return `It is number ${place} ${among}, behind ${named.join(", ")}${more}${own}`;
+}
+
+function adviceOnMisfit(misfit: Misfit): string {
+  const { group } = misfit;
+  switch (misfit.kind) {
+    case "disabled":
+      return `An admin can enable node group ${group}`;
+    case "noNodes":
+      return `An admin can add nodes to node group ${group}`;
+    case "notAllowed":
+      return `An admin can add ${misfit.field} to the allowMembers of node group ${group}`;
+    case "cordoned":
+      return `An admin can run \`fairlead nodes uncordon ${misfit.node}\``;
+    case "mismatch":
+      return MISMATCH_ADVICE[misfit.filter](misfit.detail);
+    case "nodeSize": {
+      const { resource, name, asked, largest } = misfit;
+      if (largest === 0) return `Submit it to a queue whose nodes have ${amountOf(resource, asked, name)}`;
+      return `Ask for at most ${amountOf(resource, largest, name)}`;
+    }
+    case "groupSize":
+      return `Ask for at most ${cpus(misfit.maxMillis)}, or have an admin raise the maxVcpus of node group ${group}`;
+    case "shareSize":
+      return `Ask for at most ${amountOf(misfit.resource, misfit.limit)}, or have an admin raise the queue's shareLimits`;
+  }
+}
+
+function adviceOnRoom(node: string, surveys: readonly Survey[]): string[] {
+  const miss = surveys.find(({ nearest }) => nearest?.node === node)?.nearest;
+  const wait = `Wait for room on node ${node}${miss ? `, which runs ${counted(miss.jobs, "job")}` : ""}`;
+  if (!miss?.shortages.length || miss.shortages.some(({ free }) => free === 0)) return [wait];
+  const less = miss.shortages.map(({ resource, name, free }) => amountOf(resource, free, name)).join(" and ");
+  return [wait, `Ask for at most ${less}, which it has room for now`];
+}
+
+function orSmaller(wait: string, freeMillis: number): string[] {
+  return freeMillis > 0 ? [wait, `Ask for at most ${cpus(freeMillis)}`] : [wait];
+}
+
+function adviceOn(reason: WaitReason, surveys: readonly Survey[]): string[] {
+  switch (reason.kind) {
+    case "dependency":
+      return [`See what that job is doing: \`fairlead why ${reason.jobIds[0]}\``];
+    case "arrayLimit":
+      return ["Wait for another child of its array to end"];
+    case "neverFits":
+      return [...new Set(reason.misfits.map(adviceOnMisfit))];
+    case "shareLimit":
+      return ["Wait for, or cancel, another job of its share", "An admin can raise the queue's shareLimits"];
+    case "reservation":
+      return [
+        ...orSmaller("Wait for a job of its queue to end", reason.usableMillis - reason.usedMillis),
+        "An admin can lower the policy's computeReservation",
+      ];
+    case "groupLimit":
+      return [
+        ...orSmaller(`Wait for a job of node group ${reason.group} to end`, reason.maxMillis - reason.usedMillis),
+        `An admin can raise its maxVcpus to ${formatMillis(reason.usedMillis + reason.askedMillis)} or more`,
+      ];
+    case "room":
+      return adviceOnRoom(reason.node, surveys);
+    case "affinity":
+      if (reason.rule === "repelled") return ["Wait for that job to end, or give this one other labels"];
+      return ["Make the rule a preference, or wait for the jobs that it names"];
+    case "held":
+      return [`Wait for job ${reason.jobId} to start`];
+    case "diskFull":
+      return ["Free space on the disk of the server's data directory"];
+    case "next":
+      return [];
+  }
+}
+
+/** What would let the job start sooner. */
+export function adviceOf({ reason, surveys = [], line }: Diagnosis, share: string): string[] {
+  const advice = adviceOn(reason, surveys);
+  const own = line?.ahead.find((other) => other.share === share);
+  if (!own || line?.score === undefined || reason.kind === "next") return advice;
+  return [...advice, `A higher --priority would put it before its share's other ${counted(own.jobs, "job")}`];
+}

@@ -1,0 +1,71 @@
+import { type Diagnosis, LONGEST_LINE_COUNTED, type Outlook, type PlaceInLine } from "../model/diagnosis.ts";
+import { dispatchOrder } from "./dispatch-order.ts";
+import { type Applicant, judge } from "./judge.ts";
+import { countCopies, survey } from "./placement/survey.ts";
+import type { ShareState } from "./share-state.ts";
+
+function placeInLine({ queue, share, job }: Applicant, nowMs: number): PlaceInLine {
+  const jobsAhead = new Map<string, number>();
+  let position = 1;
+  for (const other of dispatchOrder(queue, nowMs)) {
+    if (other === job || position > LONGEST_LINE_COUNTED) break;
+    jobsAhead.set(other.share, (jobsAhead.get(other.share) ?? 0) + 1);
+    position++;
+  }
+  const scoreOf = ({ ledger, weight }: ShareState): number | undefined =>
+    queue.policy?.scoreOf(ledger, weight, nowMs, queue.recentRuns.meanMs);
+  return {
+    position: position > LONGEST_LINE_COUNTED ? undefined : position,
+    runnableJobs: [...queue.waitingShares].reduce((sum, { backlog }) => sum + backlog.size, 0),
+    ahead: [...jobsAhead].map(([name, jobs]) => ({ share: name, jobs, score: scoreOf(queue.shareNamed(name)) })),
+    score: scoreOf(share),
+  };
+}
+
+/** The long answer for a job that is in its share's backlog. It looks at every node, so it is made only on request. */
+export function diagnose(applicant: Applicant, nowMs: number): Diagnosis {
+  const verdict = judge(applicant);
+  const reason = "reason" in verdict ? verdict.reason : ({ kind: "next" } as const);
+  return {
+    reason,
+    line: reason.kind === "neverFits" ? undefined : placeInLine(applicant, nowMs),
+    surveys: applicant.queue.groups.filter(({ enabled }) => enabled).map((group) => survey(group, applicant)),
+  };
+}
+
+/** How many copies could start now, under the groups' caps, the reservation and the share's limits. */
+function copiesOf(applicant: Applicant): number {
+  const { queue, share, job, holds } = applicant;
+  const { shareLimits } = queue;
+  const heldMillis = (some: typeof holds): number => some.reduce((sum, hold) => sum + hold.resources.cpuMillis, 0);
+  const left = {
+    jobs: shareLimits.jobs - share.runningJobs,
+    cpuMillis: Math.min(
+      shareLimits.cpuMillis - share.running.cpuMillis,
+      queue.usableMillis - queue.usedMillis - heldMillis(holds.filter((hold) => hold.job.queue === queue.name)),
+    ),
+    gpuMillis: shareLimits.gpuMillis - share.running.gpuMillis,
+  };
+  const counted = { taken: new Map(), domains: new Map() };
+  let copies = 0;
+  for (const { group, resources } of queue.prospectsOf(job.shape).options) {
+    const { cpuMillis, gpuMillis } = resources;
+    const inGroup = group.maxMillis - group.usedMillis - heldMillis(holds.filter((hold) => hold.group === group));
+    const most = Math.min(left.jobs - copies, Math.min(left.cpuMillis, inGroup) / cpuMillis);
+    const byGpus = gpuMillis > 0 ? left.gpuMillis / gpuMillis - copies : most;
+    const here = countCopies(group, applicant, Math.floor(Math.min(most, byGpus)), counted);
+    copies += here;
+    left.cpuMillis -= here * cpuMillis;
+  }
+  return copies;
+}
+
+export function outlookOf(applicant: Applicant, nowMs: number): Outlook {
+  const diagnosis = diagnose(applicant, nowMs);
+  const verdict = judge(applicant);
+  if ("reason" in verdict) return { ...diagnosis, copies: 0 };
+  const { group, scores = [] } = verdict;
+  // A queue that runs nothing may start one job past its reservation.
+  const copies = Math.max(1, copiesOf(applicant));
+  return { ...diagnosis, copies, choice: { nodeGroup: group.name, profile: group.profile.name, scores } };
+}

@@ -1,0 +1,97 @@
+import { addTo, type Extras } from "../../model/resources.ts";
+import type { Shortage } from "../../model/wait-reason.ts";
+import type { Ask } from "./ask.ts";
+import { gpuCopies, largestGpuOffer, usableGpus } from "./gpus.ts";
+import { cellsNeeded, mostLocalMemory } from "./numa.ts";
+import type { Room } from "./room.ts";
+
+export function extraOf(extras: Extras | undefined, name: string): number {
+  return extras && Object.hasOwn(extras, name) ? (extras[name] as number) : 0;
+}
+
+/** Unpinned jobs must keep a CPU to run on, even where the node offers more CPUs than it has. */
+function pinnableCpus({ cells, unpinnedCpus, unpinnedJobs }: Room): number {
+  return cells.length === 0 ? 0 : Math.max(0, unpinnedCpus - Math.min(1, unpinnedJobs));
+}
+
+/** How many such jobs the amounts have room for: 0 exactly when `shortagesOf` finds one. */
+export function copiesThatFit(room: Room, { shape, needs, pinnedCpus }: Ask): number {
+  const { free } = room;
+  if (needs.cpuMillis > free.cpuMillis) return 0;
+  let copies = free.cpuMillis / needs.cpuMillis;
+  if (needs.memoryBytes > 0) copies = Math.min(copies, free.memoryBytes / needs.memoryBytes);
+  if (needs.gpuMillis > 0) {
+    if (needs.gpuMillis > free.gpuMillis) return 0;
+    copies = Math.min(copies, free.gpuMillis / needs.gpuMillis, gpuCopies(usableGpus(room, shape), needs.gpuMillis));
+  }
+  if (needs.extras) {
+    for (const name in needs.extras)
+      copies = Math.min(copies, extraOf(free.extras, name) / extraOf(needs.extras, name));
+  }
+  if (copies < 1) return 0;
+  if (pinnedCpus === 0) return room.unpinnedCpus > 0 ? Math.floor(copies) : 0;
+  if (cellsNeeded(room.cells, pinnedCpus, needs.memoryBytes) === 0) return 0;
+  return Math.floor(Math.min(copies, pinnableCpus(room) / pinnedCpus));
+}
+
+/** Everything that the room lacks, commonest first. */
+export function shortagesOf(room: Room, { shape, needs, pinnedCpus }: Ask): Shortage[] {
+  const { free, cells } = room;
+  const shortages: Shortage[] = [];
+  const check = (resource: Shortage["resource"], asked: number, has: number, name?: string): void => {
+    if (asked > 0 && asked > has) shortages.push({ resource, asked, free: Math.max(0, has), name });
+  };
+  if (pinnedCpus === 0) check("cpuMillis", needs.cpuMillis, room.unpinnedCpus > 0 ? free.cpuMillis : 0);
+  else {
+    const affordable = Math.floor((free.cpuMillis * pinnedCpus) / needs.cpuMillis);
+    check("pinnedCpus", pinnedCpus, Math.min(affordable, pinnableCpus(room)));
+  }
+  check("memoryBytes", needs.memoryBytes, free.memoryBytes);
+  if (pinnedCpus > 0 && shortages.length === 0 && cellsNeeded(cells, pinnedCpus, needs.memoryBytes) === 0) {
+    const most = Math.min(needs.memoryBytes - 1, mostLocalMemory(cells, pinnedCpus));
+    check("localMemoryBytes", needs.memoryBytes, most);
+  }
+  for (const [name, asked] of Object.entries(needs.extras ?? {}))
+    check("extra", asked, extraOf(free.extras, name), name);
+  if (needs.gpuMillis > 0) {
+    const offer = largestGpuOffer(usableGpus(room, shape), needs.gpuMillis);
+    check("gpuMillis", needs.gpuMillis, Math.min(free.gpuMillis, offer));
+  }
+  return shortages;
+}
+
+/** The largest fraction of any one of the site's totals that has yet to be freed; 0 if the job fits. */
+export function fractionMissing(room: Room, ask: Ask): number {
+  const { total } = room.site;
+  let largest = 0;
+  for (const { resource, name = "", asked, free } of shortagesOf(room, ask)) {
+    let whole = total.memoryBytes;
+    if (resource === "extra") whole = extraOf(total.extras, name);
+    else if (resource === "pinnedCpus") whole = total.cpuMillis / 1000;
+    else if (resource !== "localMemoryBytes") whole = total[resource];
+    largest = Math.max(largest, (asked - free) / (whole || asked));
+  }
+  return largest;
+}
+
+/** What is left for others while a blocked job holds room. It holds the GPUs that are nearest to being free. */
+export function withHeld(room: Room, { shape, needs, pinnedCpus }: Ask): Room {
+  const free = { ...room.free };
+  addTo(free, needs, -1);
+  if (needs.extras) {
+    const left = Object.entries(free.extras ?? {}).map(([name, has]) => [name, has - extraOf(needs.extras, name)]);
+    free.extras = Object.fromEntries(left);
+  }
+  const usable = usableGpus(room, shape);
+  const heldGpus = [...usable.keys()]
+    .sort((a, b) => (usable[b] as number) - (usable[a] as number))
+    .slice(0, Math.ceil(needs.gpuMillis / 1000));
+  const freeGpus = room.freeGpus.map((has, at) => (heldGpus.includes(at) ? Math.max(0, has - needs.gpuMillis) : has));
+  // The held devices alone answer for its GPUs, or a fraction that is free elsewhere would idle.
+  free.gpuMillis = Math.min(
+    room.free.gpuMillis,
+    freeGpus.reduce((sum, has) => sum + has, 0),
+  );
+  const unpinnedJobs = room.unpinnedJobs + (pinnedCpus === 0 ? 1 : 0);
+  return { ...room, free, freeGpus, unpinnedJobs, unpinnedCpus: room.unpinnedCpus - pinnedCpus };
+}

@@ -1,0 +1,37 @@
+import { MISMATCH_FILTERS, type Misfit, type Mismatch, type Shortage } from "../../model/wait-reason.ts";
+import type { Ask } from "./ask.ts";
+import { shortagesOf } from "./fit.ts";
+import { idleRoomOf } from "./room.ts";
+import type { Site } from "./site.ts";
+import { mismatchOf } from "./site-filters.ts";
+
+const stageOf = ({ filter }: Mismatch): number => MISMATCH_FILTERS.indexOf(filter);
+
+/** Why none of the sites could run the job even when idle, by the one that comes nearest. */
+export function nodeMisfitOf(group: string, sites: readonly Site[], ask: Ask): Misfit | undefined {
+  let mismatch: Mismatch | undefined;
+  let cordoned: Site | undefined;
+  let nearest: { shortage: Shortage; lacking: number } | undefined;
+  for (const site of sites) {
+    const found = mismatchOf(site, ask.shape);
+    if (found) {
+      if (!mismatch || stageOf(found) > stageOf(mismatch)) mismatch = found;
+      continue;
+    }
+    const shortages = shortagesOf(idleRoomOf(site), ask);
+    const [shortage] = shortages;
+    if (!shortage && !site.cordoned) return undefined;
+    const lacking = shortages.reduce((sum, { asked, free }) => sum + (asked - free) / asked, 0);
+    if (!shortage) cordoned ??= site;
+    else if (!nearest || lacking < nearest.lacking) nearest = { shortage, lacking };
+  }
+  if (cordoned) return { group, kind: "cordoned", node: cordoned.node.name };
+  if (!nearest) return mismatch ? { group, kind: "mismatch", ...mismatch } : { group, kind: "noNodes" };
+
+  const { resource, name, asked, free } = nearest.shortage;
+  const lacks = (site: Site): boolean =>
+    shortagesOf(idleRoomOf(site), ask).some(
+      (other) => other.resource === resource && other.name === name && other.free <= free,
+    );
+  return { group, kind: "nodeSize", resource, name, asked, largest: free, ofAll: sites.every(lacks) };
+}

@@ -1,0 +1,154 @@
+import type { PodTerm } from "../../model/affinity.ts";
+import type { Labels } from "../../model/job.ts";
+import { labelOf, selects } from "../../model/selectors.ts";
+import type { Candidate } from "./node-state.ts";
+
+/** Each costs a check at every start and end. One that is dropped is counted afresh when next asked for. */
+const MOST_CENSUSES = 256;
+
+/** A live attempt. */
+export interface Neighbour {
+  readonly job: Candidate;
+  /** As its group offers the node. */
+  readonly nodeLabels: Labels;
+}
+
+/** A term of a job in `queue`. */
+interface Rule {
+  readonly term: PodTerm;
+  readonly queue: string;
+  /** Set if it concerns that share's jobs alone. */
+  readonly share?: string;
+}
+
+/** How many attempts of some sort each topology domain has. */
+interface Census extends Rule {
+  readonly byDomain: Map<string, number>;
+}
+
+export type Estrangement = "podAffinity" | "podAntiAffinity" | "repelled";
+
+/** Where one job's pod affinities, and those of the running jobs, let it go. Good until the next booking. */
+export interface Company {
+  /** The filter that removes a node with these labels, if one does. */
+  barOn(labels: Labels): Estrangement | undefined;
+  /** For each of its preferred terms, the weight and the matching jobs in the node's domain. */
+  preferencesOn(labels: Labels): readonly (readonly [weight: number, jobs: number])[];
+  /** Whether another job's anti-affinity has barred a node so far. A job with other labels might then fare better. */
+  readonly wasRepelled: () => boolean;
+  /** None of the jobs that it must be beside runs yet. */
+  readonly isFirstOfItsSet: boolean;
+}
+
+export function concerns({ term, queue, share }: Rule, job: Candidate): boolean {
+  const { namespaces, namespaceSelector, labelSelector } = term;
+  const inScope = namespaceSelector || (namespaces?.length ? namespaces.includes(job.queue) : queue === job.queue);
+  return Boolean(inScope) && (share ?? job.share) === job.share && selects(labelSelector, job.labels);
+}
+
+function countIn({ term, byDomain }: Census, labels: Labels, change: number): void {
+  const domain = labelOf(labels, term.topologyKey);
+  if (domain === undefined) return;
+  const total = (byDomain.get(domain) ?? 0) + change;
+  if (total === 0) byDomain.delete(domain);
+  else byDomain.set(domain, total);
+}
+
+function jobsNear({ term, byDomain }: Census, labels: Labels): number {
+  const domain = labelOf(labels, term.topologyKey);
+  return domain === undefined ? 0 : (byDomain.get(domain) ?? 0);
+}
+
+/** The live attempts of the whole cluster, counted as pod affinity needs them. */
+export class Neighbours {
+  readonly #tenants = new Set<Neighbour>();
+  /** Of the attempts that a term selects. */
+  readonly #selected = new Map<string, Census>();
+  /** Of the attempts that have a term among their required anti-affinities. */
+  readonly #repelling = new Map<string, Census>();
+
+  /** True if it is the first in its domain to match a term that has been asked about. */
+  add(tenant: Neighbour): boolean {
+    const isNews = (census: Census): boolean =>
+      concerns(census, tenant.job) && jobsNear(census, tenant.nodeLabels) === 0;
+    const news = this.#selected.size > 0 && [...this.#selected.values()].some(isNews);
+    this.#tenants.add(tenant);
+    this.#count(tenant, 1);
+    return news;
+  }
+
+  remove(tenant: Neighbour): void {
+    if (this.#tenants.delete(tenant)) this.#count(tenant, -1);
+  }
+
+  /** Call when nodes' labels may have changed. */
+  recount(): void {
+    this.#selected.clear();
+    this.#repelling.clear();
+    for (const tenant of this.#tenants) this.#count(tenant, 1);
+  }
+
+  /** Undefined if no pod affinity concerns the job. */
+  companyOf(job: Candidate): Company | undefined {
+    const { affinity } = job.shape;
+    if (!affinity && this.#repelling.size === 0) return undefined;
+    const { beside = [], apart = [], podPreferences = [] } = affinity ?? {};
+    const repelling = [...this.#repelling.values()].filter((census) => concerns(census, job));
+    if (beside.length + apart.length + podPreferences.length + repelling.length === 0) return undefined;
+
+    const censusOf = (term: PodTerm): Census => this.#censusOf({ term, queue: job.queue });
+    const [wanted, shunned] = [beside.map(censusOf), apart.map(censusOf)];
+    const preferred = podPreferences.map(({ weight, term }) => ({ weight, census: censusOf(term) }));
+    // The first of a set of jobs that want each other's company may start in any domain.
+    const isMet = (census: Census, labels: Labels): boolean =>
+      census.byDomain.size === 0
+        ? concerns(census, job) && labelOf(labels, census.term.topologyKey) !== undefined
+        : jobsNear(census, labels) > 0;
+    let repelled = false;
+    return {
+      wasRepelled: (): boolean => repelled,
+      isFirstOfItsSet: wanted.some(({ byDomain }) => byDomain.size === 0),
+      barOn: (labels: Labels): Estrangement | undefined => {
+        if (!wanted.every((census) => isMet(census, labels))) return "podAffinity";
+        if (shunned.some((census) => jobsNear(census, labels) > 0)) return "podAntiAffinity";
+        if (!repelling.some((census) => jobsNear(census, labels) > 0)) return undefined;
+        repelled = true;
+        return "repelled";
+      },
+      preferencesOn: (labels: Labels): [number, number][] =>
+        preferred.map(({ weight, census }) => [weight, jobsNear(census, labels)]),
+    };
+  }
+
+  #censusOf(rule: Rule): Census {
+    const key = JSON.stringify(rule);
+    let census = this.#selected.get(key);
+    if (!census) {
+      census = { ...rule, byDomain: new Map() };
+      for (const tenant of this.#tenants) if (concerns(rule, tenant.job)) countIn(census, tenant.nodeLabels, 1);
+    }
+    this.#selected.delete(key);
+    this.#selected.set(key, census);
+    if (this.#selected.size > MOST_CENSUSES) this.#selected.delete(this.#selected.keys().next().value as string);
+    return census;
+  }
+
+  #count(tenant: Neighbour, change: number): void {
+    const { job } = tenant;
+    if (this.#selected.size > 0) {
+      for (const census of this.#selected.values())
+        if (concerns(census, job)) countIn(census, tenant.nodeLabels, change);
+    }
+    const { affinity } = job.shape;
+    if (!affinity) return;
+    for (const term of affinity.apart) {
+      // Otherwise a member could keep a whole node, or zone, for the price of one small job.
+      const rule = { term, queue: job.queue, share: affinity.bindsOtherShares ? undefined : job.share };
+      const key = JSON.stringify(rule);
+      const census = this.#repelling.get(key) ?? { ...rule, byDomain: new Map() };
+      countIn(census, tenant.nodeLabels, change);
+      if (census.byDomain.size > 0) this.#repelling.set(key, census);
+      else this.#repelling.delete(key);
+    }
+  }
+}

@@ -1,0 +1,4 @@
+import type { Priority } from "./priority.ts";
+
+/** One point off for each job that is still starting on the node. */
+export const creating: Priority = { name: "Creating", raw: ({ startingJobs }): number => 0 - startingJobs };

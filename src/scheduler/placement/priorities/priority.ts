@@ -1,0 +1,17 @@
+import type { JobShape } from "../../../model/job-shape.ts";
+import type { Ask } from "../ask.ts";
+import type { Room } from "../room.ts";
+
+/** One opinion of a node that has passed every filter. It keeps no state, because its values are reused. */
+export interface Priority {
+  /** What profiles call it. */
+  readonly name: string;
+  /** Higher is better. */
+  raw(room: Room, ask: Ask): number;
+  /** False spares the calls for a shape to which every node gives 0. */
+  appliesTo?(shape: JobShape): boolean;
+  /** It must say so if it reads these members of the `Ask`. */
+  readonly reads?: "share" | "company" | "workload";
+  /** It serves a job's own wishes, so a profile that does not name it has it with the weight 1. */
+  readonly implied?: true;
+}

@@ -1,0 +1,86 @@
+import type { PlacementProfile, ProfileEntry } from "../../model/config/placement-profile.ts";
+import type { NodeScore } from "../../model/job.ts";
+import type { JobShape } from "../../model/job-shape.ts";
+import { type Problem, quote } from "../../model/refusal.ts";
+import { suggest } from "../../model/spelling.ts";
+import type { Ask } from "./ask.ts";
+import * as registered from "./priorities/index.ts";
+import type { Priority } from "./priorities/priority.ts";
+import type { Room } from "./room.ts";
+
+const PRIORITIES: ReadonlyMap<string, Priority> = new Map(Object.values(registered).map((one) => [one.name, one]));
+
+export interface Scorer {
+  readonly priority: Priority;
+  readonly weight: number;
+  readonly cuts: Float64Array | undefined;
+  /** Whether the profile lists it. */
+  readonly named: boolean;
+}
+
+export function problemsOfProfile({ spec }: PlacementProfile): Problem[] {
+  const names = spec.priorities.map(({ name }) => name);
+  return names.flatMap((name, at) => {
+    const path = ["spec", "priorities", at, "name"];
+    if (names.indexOf(name) < at) return { path, message: `${name} is given twice` };
+    if (PRIORITIES.has(name)) return [];
+    const mend = suggest(name, PRIORITIES.keys()) || `; choose from ${[...PRIORITIES.keys()].join(", ")}`;
+    return { path, message: `no priority is named ${quote(name)}${mend}` };
+  });
+}
+
+function scorerOf({ name, weight = 1, scoreIntervals }: ProfileEntry, named: boolean): Scorer {
+  const cuts = scoreIntervals && Float64Array.from(scoreIntervals);
+  return { priority: PRIORITIES.get(name) as Priority, weight, cuts, named };
+}
+
+function weigh({ weight, cuts }: Scorer, raw: number): number {
+  if (!cuts) return weight * raw;
+  let interval = cuts.length - 1;
+  while (interval >= 0 && raw < (cuts[interval] as number)) interval--;
+  return weight * interval;
+}
+
+export function totalScore(scorers: readonly Scorer[], room: Room, ask: Ask): number {
+  let total = 0;
+  for (let at = 0; at < scorers.length; at++) {
+    const scorer = scorers[at] as Scorer;
+    total += weigh(scorer, scorer.priority.raw(room, ask));
+  }
+  return total;
+}
+
+/** A `PlacementProfile`, ready to score. */
+export class Profile {
+  readonly name: string;
+  readonly learns: boolean;
+  readonly #scorers: readonly Scorer[];
+
+  constructor({ metadata, spec }: Pick<PlacementProfile, "metadata" | "spec">) {
+    const implied = [...PRIORITIES.values()].filter(
+      (priority) => priority.implied && !spec.priorities.some(({ name }) => name === priority.name),
+    );
+    this.name = metadata.name;
+    this.#scorers = [
+      ...spec.priorities.map((entry) => scorerOf(entry, true)),
+      ...implied.map(({ name }) => scorerOf({ name }, false)),
+    ];
+    this.learns = this.#scorers.some(({ priority }) => priority.reads === "workload");
+  }
+
+  /** Those that can tell nodes apart for this shape. */
+  scorersFor(shape: JobShape): Scorer[] {
+    return this.#scorers.filter(({ priority, weight }) => weight !== 0 && (priority.appliesTo?.(shape) ?? true));
+  }
+
+  /** Every priority's part in the room's score, but for implied ones that have none. */
+  itemise(room: Room, ask: Ask): NodeScore {
+    const priorities: Record<string, readonly [number, number]> = {};
+    for (const scorer of this.#scorers) {
+      const { priority, named } = scorer;
+      const raw = priority.appliesTo?.(ask.shape) === false ? 0 : priority.raw(room, ask);
+      if (named || raw !== 0) priorities[priority.name] = [raw, weigh(scorer, raw) + 0];
+    }
+    return { node: room.site.node.name, priorities };
+  }
+}

@@ -1,0 +1,71 @@
+import type { Extras, Resources } from "../../model/resources.ts";
+import { CROWD, NodeState } from "./node-state.ts";
+import { type FreeCell, freeCellOf } from "./numa.ts";
+import { overcommitted, type Site } from "./site.ts";
+
+/** What a site has left at one moment. Filters and priorities read nothing else of a node. */
+export interface Room {
+  readonly site: Site;
+  /** Below zero when the node has shrunk under its jobs, or another group has overcommitted it. */
+  readonly free: Resources;
+  /** Booked by the jobs whose processes have started. */
+  readonly runningCpuMillis: number;
+  readonly runningMemoryBytes: number;
+  readonly jobs: number;
+  readonly startingJobs: number;
+  readonly unpinnedJobs: number;
+  /** Thousandths of each of the site's GPUs. */
+  readonly freeGpus: readonly number[];
+  readonly cells: readonly FreeCell[];
+  /** Infinite where the topology is unknown, and so nothing is pinned. */
+  readonly unpinnedCpus: number;
+}
+
+const NO_CELLS: readonly FreeCell[] = [];
+const NO_BOOKINGS = new NodeState("");
+
+function freeExtrasOf(extras: Extras, booked: ReadonlyMap<string, number>): Extras {
+  return Object.fromEntries(Object.entries(extras).map(([name, amount]) => [name, amount - (booked.get(name) ?? 0)]));
+}
+
+/** A pinned CPU cannot be sold again, so it takes its overcommitted worth with it. */
+export function freeCpuMillisOf({ total, cpuOvercommit }: Site, books: NodeState): number {
+  const pinnedMillis = books.pinnedCpus.size * 1000;
+  return total.cpuMillis - books.booked.cpuMillis + pinnedMillis - overcommitted(pinnedMillis, cpuOvercommit);
+}
+
+export function roomOf(site: Site, books: NodeState = site.node): Room {
+  const { total } = site;
+  const { booked, starting, bookedExtras } = books;
+  const cells =
+    site.cells.length === 0
+      ? NO_CELLS
+      : site.cells.map((cell, at) => freeCellOf(cell, at, books.pinnedCpus, books.pinnedMemory.get(cell.id) ?? 0));
+  return {
+    site,
+    free: {
+      cpuMillis: freeCpuMillisOf(site, books),
+      memoryBytes: total.memoryBytes - booked.memoryBytes,
+      gpuMillis: total.gpuMillis - booked.gpuMillis,
+      extras: total.extras && bookedExtras.size > 0 ? freeExtrasOf(total.extras, bookedExtras) : total.extras,
+    },
+    runningCpuMillis: booked.cpuMillis - starting.cpuMillis,
+    runningMemoryBytes: booked.memoryBytes - starting.memoryBytes,
+    jobs: books.tenants.size,
+    startingJobs: books.startingJobs,
+    unpinnedJobs: books.unpinnedJobs,
+    freeGpus: site.gpus.map(({ id }) => 1000 - (books.bookedGpus.get(id) ?? 0)),
+    cells,
+    unpinnedCpus: cells === NO_CELLS ? Number.POSITIVE_INFINITY : cells.reduce((sum, cell) => sum + cell.cpus, 0),
+  };
+}
+
+export function idleRoomOf(site: Site): Room {
+  return roomOf(site, NO_BOOKINGS);
+}
+
+/** How many jobs the share has on the node, or 0 if they are too few to be a crowd. */
+export function crowdOf({ site }: Room, share: string): number {
+  const jobs = share === "" ? 0 : (site.node.jobsByShare.get(share) ?? 0);
+  return jobs < CROWD ? 0 : jobs;
+}

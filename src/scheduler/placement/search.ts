@@ -1,0 +1,78 @@
+import type { NodeIndex, Scoring } from "./node-index.ts";
+import type { Room } from "./room.ts";
+import { UNRANKED } from "./score-tree.ts";
+import type { Site } from "./site.ts";
+
+/** Past this many sites that a ranking cannot settle, or in a group this small, it is quicker to look at them all. */
+export const MOST_DETOURS = 32;
+
+export interface Ranked {
+  readonly room: Room;
+  readonly score: number;
+}
+
+/** Keeps `best` to the first `count` by falling score and rising position. */
+function admit(best: Ranked[], count: number, room: Room, score: number): void {
+  const isAhead = (other: Ranked): boolean =>
+    score > other.score || (score === other.score && room.site.position < other.room.site.position);
+  const at = best.findIndex(isAhead);
+  if (at >= 0) best.splice(at, 0, { room, score });
+  else if (best.length < count) best.push({ room, score });
+  if (best.length > count) best.pop();
+}
+
+/** The best `count` rooms that `accepts` takes, from a look at every site. */
+export function scan(
+  index: NodeIndex,
+  count: number,
+  score: Scoring["score"],
+  accepts?: (room: Room) => boolean,
+): Ranked[] {
+  const best: Ranked[] = [];
+  for (let position = 0; position < index.sites.length; position++) {
+    const room = index.roomAt(position);
+    const value = score(room);
+    if (value > (best[count - 1]?.score ?? UNRANKED) && (accepts?.(room) ?? true)) admit(best, count, room, value);
+  }
+  return best;
+}
+
+export interface Exceptions {
+  readonly sites: ReadonlySet<Site>;
+  /** The true score of any site. The ranking has it for all but `sites`. */
+  readonly score: Scoring["score"];
+}
+
+/** What `scan` finds, from a ranking. */
+export function search(
+  index: NodeIndex,
+  count: number,
+  scoring: Scoring,
+  accepts?: (room: Room) => boolean,
+  exceptions?: Exceptions,
+): Ranked[] {
+  const trueScore = exceptions?.score ?? scoring.score;
+  if (index.sites.length <= MOST_DETOURS) return scan(index, count, trueScore, accepts);
+  const tree = index.rank(scoring);
+  const best: Ranked[] = [];
+  const passed: Ranked[] = [];
+  let refusals = 0;
+  for (let position = tree.best(); position >= 0 && refusals <= MOST_DETOURS; position = tree.best()) {
+    const ranked = { room: index.roomAt(position), score: tree.get(position) };
+    if (!exceptions?.sites.has(ranked.room.site)) {
+      if (accepts && !accepts(ranked.room)) refusals++;
+      else if (best.push(ranked) === count) break;
+    }
+    passed.push(ranked);
+    tree.set(position, UNRANKED);
+  }
+  for (const { room, score } of passed) tree.set(room.site.position, score);
+  if (refusals > MOST_DETOURS) return scan(index, count, trueScore, accepts);
+
+  for (const { position } of exceptions?.sites ?? []) {
+    const room = index.roomAt(position);
+    const score = trueScore(room);
+    if (score > UNRANKED && (accepts?.(room) ?? true)) admit(best, count, room, score);
+  }
+  return best;
+}

@@ -1,0 +1,25 @@
+import { matchesNode } from "../../model/affinity.ts";
+import type { JobShape } from "../../model/job-shape.ts";
+import { labelOf } from "../../model/selectors.ts";
+import { formatTaint, isTolerated } from "../../model/taints.ts";
+import type { Mismatch } from "../../model/wait-reason.ts";
+import { isOfModel } from "./gpus.ts";
+import type { Site } from "./site.ts";
+
+/** Why the job may not use the site, whatever runs there and whether or not it is cordoned. */
+export function mismatchOf({ node, labels, taints, gpus, cells }: Site, shape: JobShape): Mismatch | undefined {
+  const { nodeSelector, affinity, gpuModels } = shape;
+  for (const key in nodeSelector) {
+    const value = nodeSelector[key];
+    if (labelOf(labels, key) !== value) return { filter: "nodeSelector", detail: `${key}=${value}` };
+  }
+  if (affinity?.nodeTerms.length && !affinity.nodeTerms.some((term) => matchesNode(term, labels, node.name))) {
+    return { filter: "nodeAffinity" };
+  }
+  const taint = taints.find((each) => each.effect !== "PreferNoSchedule" && !isTolerated(each, shape.tolerations));
+  if (taint) return { filter: "taint", detail: formatTaint(taint) };
+  if (gpuModels && shape.gpuMillis > 0 && !gpus.some(({ model }) => isOfModel(model, gpuModels))) {
+    return { filter: "gpuModel", detail: gpuModels.join(" or ") };
+  }
+  return shape.pin && cells.length === 0 ? { filter: "topology" } : undefined;
+}

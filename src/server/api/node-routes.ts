@@ -1,0 +1,91 @@
+import type { Engine } from "../../engine/engine.ts";
+import { gpusOf } from "../../model/node.ts";
+import { DISK, type Resources } from "../../model/resources.ts";
+import { fields, processText } from "../../model/schema.ts";
+import { formatTaint } from "../../model/taints.ts";
+import type { NodeStanding } from "../../scheduler/standings.ts";
+import type { Services } from "../service/services.ts";
+import { type NodeChange, type NodeRow, nodeChange, nodeList } from "./replies.ts";
+import { type Route, route } from "./route.ts";
+
+const cordonBody = fields({ reason: processText.min(1).max(1024).optional() });
+
+function amountsOf({ cpuMillis, memoryBytes, gpuMillis, extras = {} }: Resources): NodeRow["capacity"] {
+  const { [DISK]: diskBytes = 0, ...resources } = extras;
+  return { cpus: cpuMillis / 1000, memoryBytes, gpus: gpuMillis / 1000, diskBytes, resources };
+}
+
+function nodeRowOf(standing: NodeStanding, { localNode }: Services): NodeRow {
+  const { info, groups, booked, bookedGpus, pinnedCpus, runningJobs, heldFor, cordon } = standing;
+  return {
+    name: info.name,
+    nodeGroups: [...groups],
+    cordon: cordon ? { by: cordon.by, at: cordon.atMs, reason: cordon.reason ?? null } : null,
+    capacity: amountsOf(info.capacity),
+    booked: amountsOf(booked),
+    runningJobs,
+    heldFor: [...heldFor],
+    labels: info.labels,
+    taints: (info.taints ?? []).map(formatTaint),
+    devices: gpusOf(info).map(({ id, model }) => ({ id, model, booked: (bookedGpus.get(id) ?? 0) / 1000 })),
+    cells: (info.cells ?? []).map(({ id, memoryBytes, cores }) => ({
+      id,
+      memoryBytes,
+      cpus: cores.flat().sort((a, b) => a - b),
+    })),
+    pinnedCpus: [...pinnedCpus],
+    ...localNode,
+  };
+}
+
+async function changeNode(
+  services: Services,
+  name: string,
+  change: (engine: Engine, nowMs: number) => string[] | undefined | void,
+): Promise<NodeChange> {
+  const stoppedJobs = (await services.writer.run(change)) ?? [];
+  const standing = services.writer.engine.scheduler.nodes().find(({ info }) => info.name === name) as NodeStanding;
+  return { ...nodeRowOf(standing, services), stoppedJobs };
+}
+
+function closingRoute(verb: "cordon" | "drain", summary: string): Route {
+  return route({
+    id: `${verb}Node`,
+    method: "POST",
+    path: `/nodes/:name/${verb}`,
+    summary,
+    adminOnly: true,
+    body: cordonBody,
+    reply: nodeChange,
+    handle: ({ services, actor, parameter, body: { reason } }) =>
+      changeNode(services, parameter("name"), (engine, atMs) =>
+        engine[verb](parameter("name"), { by: actor.name, atMs, reason }, atMs),
+      ),
+  });
+}
+
+export const NODE_ROUTES: readonly Route[] = [
+  route({
+    id: "listNodes",
+    method: "GET",
+    path: "/nodes",
+    summary: "Show each node's capacity and what is booked on it",
+    reply: nodeList,
+    handle: ({ services }) => ({
+      nodes: services.writer.engine.scheduler.nodes().map((standing) => nodeRowOf(standing, services)),
+    }),
+  }),
+  closingRoute("cordon", "Start nothing more on a node. Its jobs carry on"),
+  closingRoute("drain", "Cordon a node and stop its jobs, which wait again without using up a retry"),
+  route({
+    id: "uncordonNode",
+    method: "POST",
+    path: "/nodes/:name/uncordon",
+    summary: "Let jobs start on a node again",
+    adminOnly: true,
+    body: fields({}),
+    reply: nodeChange,
+    handle: ({ services, parameter }) =>
+      changeNode(services, parameter("name"), (engine, nowMs) => engine.cordon(parameter("name"), undefined, nowMs)),
+  }),
+];

@@ -1,0 +1,94 @@
+import type { Engine } from "../../engine/engine.ts";
+import { adviceOf, describeLine, describeMiss } from "../../model/advice.ts";
+import type { Diagnosis, Outlook, Survey } from "../../model/diagnosis.ts";
+import { describeEnding } from "../../model/ending-words.ts";
+import { type Attempt, idOf, type JobRecord, type NodeScore } from "../../model/job.ts";
+import type { WaitReason } from "../../model/wait-reason.ts";
+import { describeWait } from "../../model/wait-words.ts";
+import type { Explanation, WhyReply } from "./why-replies.ts";
+
+type ShortForm = Pick<Explanation, "reason" | "message">;
+type Owner = { readonly queue: string; readonly share: string };
+
+const NO_DETAILS = { position: null, ahead: [], line: null, nodeGroups: [], advice: [] };
+
+function shortFormOf(reason: WaitReason): ShortForm {
+  const cordoned = reason.kind === "neverFits" && reason.misfits.some(({ kind }) => kind === "cordoned");
+  return { reason: cordoned ? "cordoned" : reason.kind, message: describeWait(reason) };
+}
+
+function endOf({ state: { ending, stop, children, attempts, status } }: JobRecord): ShortForm | undefined {
+  if (ending) return { reason: "finished", message: describeEnding(ending) };
+  // A cancelled array's running children carry on.
+  if (stop && !(children && stop.kind === "cancelled")) {
+    return { reason: "stopping", message: `Stopping. ${describeEnding(stop)}` };
+  }
+  const eviction = status === "RUNNABLE" ? undefined : attempts.at(-1)?.eviction;
+  return eviction && { reason: "stopping", message: `Stopping, to run again. ${describeEnding(eviction.exit)}` };
+}
+
+/** Why the job waits, is being stopped or ended as it did; undefined while it simply runs. */
+export function statusReasonOf(job: JobRecord, engine: Engine): string | undefined {
+  const end = endOf(job);
+  const wait = end ? undefined : engine.explain(idOf(job));
+  return wait ? describeWait(wait) : end?.message;
+}
+
+function surveyRowOf({ group, nodes, fitting, removed, nearest }: Survey): Explanation["nodeGroups"][number] {
+  return {
+    name: group,
+    nodes,
+    fitting,
+    removed: Object.fromEntries(removed),
+    nearestMiss: nearest ? { node: nearest.node, filter: nearest.filter, message: describeMiss(nearest) } : null,
+  };
+}
+
+function explanationOf(diagnosis: Diagnosis, { queue, share }: Owner): Omit<Explanation, "placement"> {
+  const { reason, line, surveys = [] } = diagnosis;
+  return {
+    ...shortFormOf(reason),
+    position: line?.position ?? null,
+    ahead: line?.ahead.map((other) => ({ ...other, score: other.score ?? null })) ?? [],
+    line: line ? describeLine(line, queue) : null,
+    nodeGroups: surveys.map(surveyRowOf),
+    advice: adviceOf(diagnosis, share),
+  };
+}
+
+function scoreRowOf({ node, priorities }: NodeScore): NonNullable<Explanation["placement"]>["nodes"][number] {
+  const parts = Object.entries(priorities).map(([name, [raw, score]]) => ({ name, raw, score }));
+  return { node, total: parts.reduce((sum, { score }) => sum + score, 0), priorities: parts };
+}
+
+function placementOf(choice: Pick<Attempt, "nodeGroup" | "profile" | "scores"> | undefined): Explanation["placement"] {
+  if (!choice?.profile || !choice.scores) return null;
+  return { nodeGroup: choice.nodeGroup, profile: choice.profile, nodes: choice.scores.map(scoreRowOf) };
+}
+
+export function whyOf(job: JobRecord, engine: Engine, nowMs: number): WhyReply {
+  const { status, attempts, children } = job.state;
+  const id = idOf(job);
+  const end = endOf(job);
+  const diagnosis = end ? undefined : engine.diagnose(id, nowMs);
+  if (diagnosis) return { id, status, ...explanationOf(diagnosis, job.header), placement: null };
+  const message = children
+    ? `${children.STARTING + children.RUNNING} of its children are running`
+    : `${status === "RUNNING" ? "Running" : "Starting"} on node ${attempts.at(-1)?.node}`;
+  return {
+    id,
+    status,
+    ...(end ?? { reason: "running", message }),
+    ...NO_DETAILS,
+    placement: placementOf(attempts.at(-1)),
+  };
+}
+
+export function forecastOf(outlook: Outlook, owner: Owner): Explanation {
+  const explanation = explanationOf(outlook, owner);
+  const placement = placementOf(outlook.choice);
+  if (explanation.reason !== "next") return { ...explanation, placement };
+  // Any job that is ahead of it is blocked, or it would have started.
+  const message = `It would start now on node ${placement?.nodes[0]?.node}`;
+  return { ...explanation, message, position: 1, ahead: [], line: null, placement };
+}
