@@ -1,5 +1,6 @@
 import { availableParallelism, cpus } from "node:os";
 import { batchSubmissions } from "./batch-submissions.ts";
+import { placements, placementsOfManyShapes } from "./placements.ts";
 import { startLatency } from "./start-latency.ts";
 import { trivialJobs } from "./trivial-jobs.ts";
 
@@ -7,6 +8,8 @@ const BENCHMARKS = new Map([
   ["jobs", trivialJobs],
   ["latency", startLatency],
   ["batch", batchSubmissions],
+  ["placement", placements],
+  ["shapes", placementsOfManyShapes],
 ]);
 
 const named = process.argv.slice(2);

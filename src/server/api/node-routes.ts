@@ -41,9 +41,9 @@ function nodeRowOf(standing: NodeStanding, { localNode }: Services): NodeRow {
 async function changeNode(
   services: Services,
   name: string,
-  change: (engine: Engine, nowMs: number) => string[] | undefined | void,
+  change: (engine: Engine, nowMs: number) => string[],
 ): Promise<NodeChange> {
-  const stoppedJobs = (await services.writer.run(change)) ?? [];
+  const stoppedJobs = await services.writer.run(change);
   const standing = services.writer.engine.scheduler.nodes().find(({ info }) => info.name === name) as NodeStanding;
   return { ...nodeRowOf(standing, services), stoppedJobs };
 }
@@ -58,9 +58,12 @@ function closingRoute(verb: "cordon" | "drain", summary: string): Route {
     body: cordonBody,
     reply: nodeChange,
     handle: ({ services, actor, parameter, body: { reason } }) =>
-      changeNode(services, parameter("name"), (engine, atMs) =>
-        engine[verb](parameter("name"), { by: actor.name, atMs, reason }, atMs),
-      ),
+      changeNode(services, parameter("name"), (engine, atMs) => {
+        const cordon = { by: actor.name, atMs, reason };
+        if (verb === "drain") return engine.drain(parameter("name"), cordon, atMs);
+        engine.cordon(parameter("name"), cordon, atMs);
+        return [];
+      }),
   });
 }
 
@@ -86,6 +89,9 @@ export const NODE_ROUTES: readonly Route[] = [
     body: fields({}),
     reply: nodeChange,
     handle: ({ services, parameter }) =>
-      changeNode(services, parameter("name"), (engine, nowMs) => engine.cordon(parameter("name"), undefined, nowMs)),
+      changeNode(services, parameter("name"), (engine, nowMs) => {
+        engine.cordon(parameter("name"), undefined, nowMs);
+        return [];
+      }),
   }),
 ];
