@@ -12,12 +12,12 @@ const PROGRAM = `
   my @sets = map { Affinity::set_of($_) } '0-7', split ' ', $threads;
   *System::affinity = sub { $sets[ $_[0] ] };
   *System::set_affinity = sub { $sets[ $_[0] ] = $_[1] };
-  *Tree::threads = sub { 1 .. $#sets };
+  *Tree::each_thread = sub { my ($visit) = @_; $visit->($_) for 1 .. $#sets };
   Affinity::prepare();
   for my $pinned (@pins) {
     unlink $link;
     symlink $pinned, $link if $pinned ne '';
-    Affinity::follow_pins({ pinnedCpusLink => $link }, \\&Affinity::move_descendants);
+    Affinity::follow_pins({ pinnedCpusLink => $link }, \\&Affinity::move_descendants) for 1 .. 2;
     print join(' ', map { Affinity::list_of($_) =~ tr/,//dr } @sets[ 1 .. $#sets ]), "\\n";
   }`;
 

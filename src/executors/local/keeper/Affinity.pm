@@ -7,7 +7,7 @@ use warnings;
 use System;
 use Tree;
 
-my $MOST_ROUNDS = 20;
+my $UNSETTLED = 'unsettled';
 
 # The CPUs that this keeper was born with, those that it has now, and the list of pins that made them so.
 my ($home, $current);
@@ -52,10 +52,10 @@ sub follow_pins {
     return if $pinned eq $heeded || !defined $home;
     my $left = $home & ~set_of($pinned);
     $left = $home if is_empty($left);
-    if ($move && $left ne $current) {
+    if ($move && ($left ne $current || $heeded eq $UNSETTLED)) {
         System::set_affinity(0, $current | $left);
         if (!$move->($left)) {
-            $heeded = 'unsettled';
+            $heeded = $UNSETTLED;
             return;
         }
     }
@@ -71,24 +71,21 @@ sub begin_job {
 }
 
 # A thread that chose its own CPUs keeps as many of them as it can, and gets the rest back later.
+# One that is made during the walk may inherit the old set, so only a walk that moves none settles the matter.
 sub move_descendants {
     my ($left) = @_;
     my %earlier = (%wanted_by_given, $current => $home);
     %wanted_by_given = ();
-    my %seen;
-    # A thread that is made during a round may have inherited the old set.
-    for (1 .. $MOST_ROUNDS) {
-        my $moved = 0;
-        for my $thread (grep { !$seen{$_}++ } Tree::threads()) {
-            my $has = System::affinity($thread) // next;
-            my $wanted = $earlier{$has} // $has;
-            my $given = is_empty($wanted & $left) ? $left : $wanted & $left;
-            $wanted_by_given{$given} = $wanted | ($wanted_by_given{$given} // '');
-            $moved++ if $given ne $has && System::set_affinity($thread, $given);
-        }
-        last if !$moved;
-    }
-    return 1;
+    my $moved = 0;
+    Tree::each_thread(sub {
+        my ($thread) = @_;
+        my $has = System::affinity($thread) // return;
+        my $wanted = $earlier{$has} // $has;
+        my $given = is_empty($wanted & $left) ? $left : $wanted & $left;
+        $wanted_by_given{$given} = $wanted | ($wanted_by_given{$given} // '');
+        $moved++ if $given ne $has && System::set_affinity($thread, $given);
+    });
+    return !$moved;
 }
 
 # Called in the child of a pinned job. It goes before the cpuset, whose refusal would not name the cause.

@@ -24,8 +24,23 @@ sub descendants {
     return @found;
 }
 
-sub threads {
-    return map { System::numbered_entries("/proc/$_->{pid}/task") } descendants();
+# Visits each thread before looking for its children, and the newest process first, to keep up with a job that forks.
+sub each_thread {
+    my ($visit) = @_;
+    my @processes = -e "/proc/$$/task/$$/children" ? children_of($$, $$) : map { $_->{pid} } descendants();
+    while (defined(my $pid = pop @processes)) {
+        for my $thread (System::numbered_entries("/proc/$pid/task")) {
+            $visit->($thread);
+            push @processes, children_of($pid, $thread);
+        }
+    }
+}
+
+# None if the kernel was built without these files.
+sub children_of {
+    my ($pid, $thread) = @_;
+    open(my $file, '<', "/proc/$pid/task/$thread/children") or return;
+    return map {split} <$file>;
 }
 
 # Signals each process once. The main group is signalled as one, which no fork can race.
