@@ -12,7 +12,13 @@ const PRIORITIES: Readonly<Record<string, ProfileEntry[]>> = {
     { name: "Creating", scoreIntervals: elevenCuts((step) => step - 10) },
     { name: "LowLoad" },
   ],
-  pack: [{ name: "Fill" }, { name: "CpuNumaPin" }],
+  // Fill only settles near-ties: all its range is worth 4% of a GPU to GpuStranding. AvoidGpuNodes outweighs it.
+  pack: [
+    { name: "GpuStranding" },
+    { name: "AvoidGpuNodes", weight: 0.1 },
+    { name: "Fill", weight: 0.02 },
+    { name: "CpuNumaPin" },
+  ],
 };
 
 export const BUILT_IN_PROFILES: ReadonlyMap<string, PlacementProfile> = new Map(

@@ -1,11 +1,16 @@
+import type { Ask } from "../ask.ts";
+import type { Room } from "../room.ts";
 import type { Priority } from "./priority.ts";
 
-/** The percentage of the node that would be booked with the job on it, as the mean of its CPU and its memory. */
+/** Of the GPUs for a job that takes some, else the mean of the CPU and the memory. */
+function partLeft({ site: { total }, free }: Room, { needs }: Ask): number {
+  if (needs.gpuMillis > 0) return (free.gpuMillis - needs.gpuMillis) / total.gpuMillis;
+  const cpu = (free.cpuMillis - needs.cpuMillis) / total.cpuMillis;
+  return total.memoryBytes > 0 ? (cpu + (free.memoryBytes - needs.memoryBytes) / total.memoryBytes) / 2 : cpu;
+}
+
+/** Up to 50 for how full the job would leave the node, and 50 more if it is in use, so that empty nodes stay empty. */
 export const fill: Priority = {
   name: "Fill",
-  raw: ({ site: { total }, free }, { needs }): number => {
-    const cpuLeft = (free.cpuMillis - needs.cpuMillis) / total.cpuMillis;
-    const memoryLeft = total.memoryBytes > 0 ? (free.memoryBytes - needs.memoryBytes) / total.memoryBytes : cpuLeft;
-    return Math.floor(100 - 50 * (cpuLeft + memoryLeft));
-  },
+  raw: (room, ask): number => Math.floor(500 * (1 - partLeft(room, ask))) / 10 + (room.jobs > 0 ? 50 : 0),
 };
