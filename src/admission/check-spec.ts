@@ -50,6 +50,12 @@ export function ignoredSettings(spec: JobSpec, runsAsProcess: boolean): string[]
   const warnings: string[] = [];
   if (spec.retryRules?.length && !spec.retries) warnings.push("retryRules are ignored: the job has no retries");
   if (spec.gpuModels && shapeOf(spec).gpuMillis === 0) warnings.push("gpuModels are ignored: the job asks for no GPU");
+  if (spec.template.spec.tolerations?.some(({ tolerationSeconds }) => tolerationSeconds !== undefined)) {
+    warnings.push("tolerationSeconds is ignored: a taint stops no running job");
+  }
+  if (containerOf(spec).env?.some(({ name }) => name === "CUDA_VISIBLE_DEVICES")) {
+    warnings.push("the variable CUDA_VISIBLE_DEVICES is ignored: Fairlead sets it to the GPUs that the job is given");
+  }
   if (!runsAsProcess) return warnings;
   if (image !== HOST_IMAGE) warnings.push(`the image ${image} is ignored: the server runs with --ignore-images`);
   const containerOnly = {

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { quote } from "./refusal.ts";
-import { fields, labelKey, oneOf, resourceName } from "./schema.ts";
+import { fields, nodeLabelKey, oneOf, resourceName } from "./schema.ts";
 import { contradictedKey, labelSelectorSchema, meets, requirementsOf, requirementsSchema } from "./selectors.ts";
 
 const MOST_TERMS = 16;
@@ -11,7 +11,7 @@ function refuseContradiction(key: string | undefined, context: z.RefinementCtx):
 }
 
 const nodeTerm = fields({
-  matchExpressions: requirementsSchema(["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]).optional(),
+  matchExpressions: requirementsSchema(["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"], nodeLabelKey).optional(),
   matchFields: requirementsSchema(["In", "NotIn"], oneOf(["metadata.name"])).optional(),
 }).superRefine(({ matchExpressions = [], matchFields = [] }, context) => {
   if (context.issues.length > 0) return;
@@ -23,7 +23,7 @@ const nodeTerm = fields({
 
 const podTerm = fields({
   labelSelector: labelSelectorSchema,
-  topologyKey: labelKey,
+  topologyKey: nodeLabelKey,
   namespaces: z.array(resourceName).max(64).optional().describe("Queues; the job's own by default"),
   namespaceSelector: fields({}).optional().describe("Empty, for every queue"),
 }).superRefine(({ labelSelector }, context) => {

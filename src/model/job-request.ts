@@ -75,7 +75,12 @@ export const jobSettingsSchema = fields({
   cpus: cpuAmount.optional(),
   memory: memoryAmount.optional(),
   gpus: deviceAmount.optional(),
-  gpuModels: z.array(processText.min(1).max(128)).min(1).max(32).optional().describe("Any of these, such as A100"),
+  gpuModels: z
+    .array(processText.max(128).regex(/[a-z\d]/i, "must have a letter or a digit"))
+    .min(1)
+    .max(32)
+    .optional()
+    .describe("Any of these, such as A100"),
   disk: byteAmount.optional(),
   resources: resourceAmounts.optional().describe("Named extras, such as example.com/licence"),
   pin: z.boolean().optional().describe("Give it CPUs of its own, and memory that is local to them"),

@@ -92,7 +92,14 @@ const ownLabelKey = labelKey.refine(
 
 export const labels = dictionary(ownLabelKey, processText.max(256), MOST_LABELS);
 export const annotations = dictionary(ownLabelKey, processText, MOST_LABELS);
-export const nodeSelector = dictionary(labelKey, processText.max(256), MOST_LABELS);
+/** Jobs' labels double as AWS tags and may hold any text. Nodes' are named as Kubernetes names them. */
+export const nodeLabelKey = z
+  .string()
+  .regex(
+    /^([a-z\d][a-z\d.-]{0,252}\/)?[A-Za-z\d]([\w.-]{0,61}[A-Za-z\d])?$/,
+    "must be NAME or DOMAIN/NAME, where NAME has up to 63 letters, digits, -, _ and .",
+  );
+export const nodeSelector = dictionary(nodeLabelKey, processText.max(256), MOST_LABELS);
 
 export const cpuAmount = parsedBy((value) => {
   if (parseMillis(value) === 0) throw Refusal.invalid([], "must be more than zero");

@@ -1,16 +1,16 @@
 import { z } from "zod";
-import { fields, labelKey, oneOf, processText } from "./schema.ts";
+import { fields, nodeLabelKey, oneOf, processText } from "./schema.ts";
 
 const MOST_TAINTS = 64;
 const effect = oneOf(["NoSchedule", "PreferNoSchedule", "NoExecute"]);
 const value = processText.max(256).optional();
 
-export const taintsSchema = z.array(fields({ key: labelKey, value, effect })).max(MOST_TAINTS);
+export const taintsSchema = z.array(fields({ key: nodeLabelKey, value, effect })).max(MOST_TAINTS);
 
 export const tolerationsSchema = z
   .array(
     fields({
-      key: labelKey.or(z.literal("")).optional(),
+      key: nodeLabelKey.or(z.literal("")).optional(),
       operator: oneOf(["Equal", "Exists"]).optional(),
       value,
       effect: effect.or(z.literal("")).optional(),

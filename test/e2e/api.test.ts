@@ -30,7 +30,8 @@ test("every JSON reply is as the document describes it", async () => {
   };
   for (const { id: operation, method, path, reply } of ROUTES) {
     if (!reply) continue;
-    const url = path.replace(":id", id).replace(":kind", "JobDefinition").replace(":name", "spare");
+    const name = path.startsWith("/nodes") ? "local" : "spare";
+    const url = path.replace(":id", id).replace(":kind", "JobDefinition").replace(":name", name);
     const body = await server.ok(method, url, calls[operation]);
     expect(reply.parse(body), operation).toEqual(body);
   }

@@ -9,6 +9,7 @@ import type { NodeInfo } from "../../src/model/node.ts";
 import type { Exit } from "../../src/model/outcome.ts";
 import { RESOURCE_NAMES, type Resources } from "../../src/model/resources.ts";
 import { validate } from "../../src/model/validate.ts";
+import { overcommitOf } from "../../src/scheduler/placement/site.ts";
 import { migrate } from "../../src/store/migrations.ts";
 import { SqlStore } from "../../src/store/sql-store.ts";
 import { Sqlite } from "../../src/store/sqlite.ts";
@@ -30,12 +31,22 @@ export const EMPTY_SNAPSHOT = {
 };
 const START_MS = Date.UTC(2026, 0, 1);
 
-export function node(cpus: number, { name = "local", gib = 1024, gpus = 0, labels = {} } = {}): NodeInfo {
+interface NodeParts extends Partial<Pick<NodeInfo, "name" | "labels" | "taints" | "cells">> {
+  gib?: number;
+  gpus?: number;
+  extras?: Record<string, number>;
+}
+
+export function node(
+  cpus: number,
+  { name = "local", gib = 1024, gpus = 0, labels = {}, extras, ...rest }: NodeParts = {},
+): NodeInfo {
   return {
     name,
     pool: "local",
     labels,
-    capacity: { cpuMillis: cpus * 1000, memoryBytes: gib * GIB, gpuMillis: gpus * 1000 },
+    capacity: { cpuMillis: cpus * 1000, memoryBytes: gib * GIB, gpuMillis: gpus * 1000, extras },
+    ...rest,
   };
 }
 
@@ -106,6 +117,18 @@ export class VirtualCluster {
   stop(id: string, kind: "cancelled" | "terminated" = "terminated") {
     this.engine.stop(id, { kind, reason: "test", by: "admin" }, this.nowMs);
     this.step();
+  }
+
+  drain(name: string) {
+    const stopped = this.engine.drain(name, { by: "admin", atMs: this.nowMs }, this.nowMs);
+    this.step();
+    return stopped;
+  }
+
+  /** Submits a job and gives its node, or undefined if it waits. */
+  place(job: Conduct & Record<string, unknown> = {}) {
+    const id = this.submit(job);
+    return this.step().state(id).attempts.at(-1)?.node;
   }
 
   /** One transaction, at the present time. */
@@ -246,7 +269,15 @@ export class VirtualCluster {
         0,
       );
     const { capacity } = this.#nodes.find(({ name }) => name === launch.node) as NodeInfo;
-    const { maxVcpus = Infinity } = this.engine.config.NodeGroup.get(launch.nodeGroup)?.spec ?? {};
+    const spec = this.engine.config.NodeGroup.get(launch.nodeGroup)?.spec ?? {};
+    const { maxVcpus = Infinity } = spec;
+    const { cpu, memory } = overcommitOf(spec);
+    const factors = { cpuMillis: cpu, memoryBytes: memory, gpuMillis: 1 };
+    const here = this.running.filter((run) => run.launch.node === launch.node);
+    const pinned = here.flatMap((run) => run.launch.pin?.cpus ?? []);
+    const onDevice = (id: string) =>
+      here.reduce((sum, run) => sum + (run.launch.gpus?.includes(id) ? Math.min(1000, run.resources.gpuMillis) : 0), 0);
+    const ofExtra = (name: string) => here.reduce((sum, run) => sum + (run.resources.extras?.[name] ?? 0), 0);
     const {
       cpus = Infinity,
       gpus = Infinity,
@@ -256,7 +287,10 @@ export class VirtualCluster {
       (run) => run.launch.share === launch.share && run.launch.queue === launch.queue,
     );
     const overbooked =
-      RESOURCE_NAMES.some((resource) => total(resource, "node") > capacity[resource]) ||
+      RESOURCE_NAMES.some((resource) => total(resource, "node") > capacity[resource] * factors[resource]) ||
+      new Set(pinned).size < pinned.length ||
+      launch.gpus?.some((id) => onDevice(id) > 1000) ||
+      Object.entries(capacity.extras ?? {}).some(([name, all]) => ofExtra(name) > all) ||
       total("cpuMillis", "nodeGroup") > maxVcpus * 1000 ||
       total("cpuMillis", "queue", "share") > Number(cpus) * 1000 ||
       total("gpuMillis", "queue", "share") > Number(gpus) * 1000 ||

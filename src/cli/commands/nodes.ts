@@ -1,9 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import { formatBytes } from "../../model/quantity.ts";
+import { quote } from "../../model/refusal.ts";
+import { suggest } from "../../model/spelling.ts";
 import type { NodeChange, NodeList, NodeRow } from "../../server/api/replies.ts";
 import { type ApiClient, connect, route } from "../client/api-client.ts";
 import { addCommand, type CommonFlags, flagsOf } from "../declare.ts";
+import { badUsage } from "../flag-values.ts";
 import { shortId } from "../output/job-words.ts";
 import { print, printJson } from "../output/streams.ts";
 import { type Column, renderTable } from "../output/table.ts";
@@ -12,7 +15,8 @@ import { ago, amount, counted } from "../output/units.ts";
 
 const POLL_MS = 200;
 
-type Verb = "cordon" | "drain" | "uncordon";
+const VERBS = ["cordon", "drain", "uncordon"] as const;
+type Verb = (typeof VERBS)[number];
 
 interface ChangeFlags extends CommonFlags {
   readonly reason?: string;
@@ -93,12 +97,18 @@ export function declare(program: Command): void {
     usage: "nodes",
     summary: "Show the nodes, or take one out of use",
     examples: ["fairlead nodes", 'fairlead nodes drain local --reason "new kernel"'],
-  }).action((_flags, command: Command) => showNodes(flagsOf(command)));
+  })
+    .allowExcessArguments()
+    .action((_flags, command: Command) => {
+      const [word] = command.args;
+      if (word !== undefined) throw badUsage(`nodes has no command ${quote(word)}${suggest(word, VERBS)}`);
+      return showNodes(flagsOf(command));
+    });
 
   const addVerb = (verb: Verb, summary: string, details?: string): Command =>
-    addCommand(nodes, { usage: `${verb} <node>`, summary, details, examples: [`fairlead nodes ${verb} local`] }).action(
-      (name: string, _flags, command: Command) => changeNode(verb, name, flagsOf(command)),
-    );
+    addCommand(nodes, { usage: `${verb} <node>`, summary, details, examples: [`fairlead nodes ${verb} local`] })
+      .allowExcessArguments(false)
+      .action((name: string, _flags, command: Command) => changeNode(verb, name, flagsOf(command)));
   const reason = ["--reason <text>", "shown beside the node"] as const;
   addVerb("cordon", "Start nothing more on a node", "Its jobs carry on.").option(...reason);
   addVerb("drain", "Cordon a node and stop its jobs", "They wait again, and use up no retry.")

@@ -125,11 +125,11 @@ export class GroupState {
     return { group, kind: "groupSize", askedMillis: resources.cpuMillis, maxMillis: this.maxMillis };
   }
 
-  /** The best node that the job can start on now. `plainly` looks at every node, and must find the same. */
-  choose(seeker: Seeker, plainly = false): Choice | undefined {
+  /** The best node that the job can start on now. */
+  choose(seeker: Seeker): Choice | undefined {
     const { shape, share } = seeker.job;
     const ask = this.askOf(shape, share, seeker.company);
-    const best = this.#best(seeker, ask, plainly);
+    const best = this.#best(seeker, ask);
     const winner = best[0]?.room;
     if (!winner) return undefined;
     const { needs, pinnedCpus } = ask;
@@ -157,13 +157,13 @@ export class GroupState {
     return !!site && this.planOf(job.shape).suits(site, this.askOf(job.shape)) && !company?.barOn(site.labels);
   }
 
-  #best(seeker: Seeker, ask: Ask, plainly: boolean): Ranked[] {
+  #best(seeker: Seeker, ask: Ask): Ranked[] {
     const { job, company, holds } = seeker;
     const plan = this.planOf(job.shape);
     const isOpen = (room: Room): boolean =>
       !company?.barOn(room.site.labels) && copiesThatFit(besideHolds(room, seeker), ask) > 0;
     const accepts = company || holds.length > 0 ? isOpen : undefined;
-    if (plainly || plan.reads("company")) return scan(this.index, SCORES_KEPT, plan.merit(ask).score, accepts);
+    if (plan.reads("company")) return scan(this.index, SCORES_KEPT, plan.merit(ask).score, accepts);
 
     // Shares use one ranking, but for one with so many crowds that it is cheaper to keep its own.
     const sites = this.index.crowdedBy(plan.reads("share") ? job.share : "");

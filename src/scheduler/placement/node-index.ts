@@ -39,6 +39,9 @@ export class NodeIndex {
   readonly #journal: Int32Array;
   readonly #latestChange: Float64Array;
   #changes = 0;
+  /** Scratch space: the positions that a ranking has missed, and the scores that it has for them. */
+  readonly #changed: Int32Array;
+  readonly #earlier: Float64Array;
   readonly #rankings = new Map<string, Ranking>();
   readonly #crowded = new Map<string, Set<Site>>();
   readonly #withFreeCpu = new Set<Site>();
@@ -52,6 +55,8 @@ export class NodeIndex {
     this.#rooms = sites.map(() => undefined);
     this.#journal = new Int32Array(2 ** Math.ceil(Math.log2(Math.max(LEAST_JOURNAL, 2 * sites.length))));
     this.#latestChange = new Float64Array(sites.length);
+    this.#changed = new Int32Array(sites.length);
+    this.#earlier = new Float64Array(sites.length);
     for (const site of sites) {
       site.node.watchers.push((share) => this.#noteChange(site, share));
       for (const share of ["", ...site.node.jobsByShare.keys()]) this.#noteChange(site, share);
@@ -82,14 +87,9 @@ export class NodeIndex {
     const known = this.#rankings.get(key);
     const ranking = known ?? { tree: new ScoreTree(this.sites.length), basis, seen: 0 };
     const { tree } = ranking;
-    const [journal, changes] = [this.#journal, this.#changes];
-    if (!known || known.basis !== basis || changes - known.seen > journal.length) this.#scoreAll(tree, scoring);
-    else {
-      for (let change = known.seen; change < changes; change++) {
-        const position = journal[change & (journal.length - 1)] as number;
-        if (this.#latestChange[position] === change) tree.set(position, score(this.roomAt(position)));
-      }
-    }
+    const changes = this.#changes;
+    if (!known || known.basis !== basis || changes - known.seen > this.#journal.length) this.#scoreAll(tree, scoring);
+    else this.#scoreChanges(tree, score, known.seen);
     ranking.basis = basis;
     ranking.seen = changes;
     this.#rankings.delete(key);
@@ -98,6 +98,22 @@ export class NodeIndex {
       this.#rankings.delete(this.#rankings.keys().next().value as string);
     }
     return tree;
+  }
+
+  #scoreChanges(tree: ScoreTree, score: Scoring["score"], seen: number): void {
+    const [journal, changes, changed] = [this.#journal, this.#changes, this.#changed];
+    let count = 0;
+    for (let change = seen; change < changes; change++) {
+      const position = journal[change & (journal.length - 1)] as number;
+      if (this.#latestChange[position] === change) changed[count++] = position;
+    }
+    // A loop of its own, so that its reads from main memory overlap.
+    for (let at = 0; at < count; at++) this.#earlier[at] = tree.get(changed[at] as number);
+    for (let at = 0; at < count; at++) {
+      const position = changed[at] as number;
+      const now = score(this.roomAt(position));
+      if (now !== this.#earlier[at]) tree.set(position, now);
+    }
   }
 
   #scoreAll(tree: ScoreTree, { byKind, score }: Scoring): void {

@@ -36,9 +36,9 @@ function scorerOf({ name, weight = 1, scoreIntervals }: ProfileEntry, named: boo
 
 function weigh({ weight, cuts }: Scorer, raw: number): number {
   if (!cuts) return weight * raw;
-  let interval = cuts.length - 1;
-  while (interval >= 0 && raw < (cuts[interval] as number)) interval--;
-  return weight * interval;
+  let reached = 0;
+  while (reached < cuts.length && raw >= (cuts[reached] as number)) reached++;
+  return weight * (reached - 1);
 }
 
 export function totalScore(scorers: readonly Scorer[], room: Room, ask: Ask): number {
@@ -55,6 +55,7 @@ export class Profile {
   readonly name: string;
   readonly learns: boolean;
   readonly #scorers: readonly Scorer[];
+  readonly #common: readonly Scorer[];
 
   constructor({ metadata, spec }: Pick<PlacementProfile, "metadata" | "spec">) {
     const implied = [...PRIORITIES.values()].filter(
@@ -65,12 +66,21 @@ export class Profile {
       ...spec.priorities.map((entry) => scorerOf(entry, true)),
       ...implied.map(({ name }) => scorerOf({ name }, false)),
     ];
+    this.#common = this.#scorers.filter(({ priority }) => priority.ignores === "job");
     this.learns = this.#scorers.some(({ priority }) => priority.reads === "workload");
   }
 
-  /** Those that can tell nodes apart for this shape. */
+  /** Those that can tell nodes apart for this shape, but for those of `commonScore`. */
   scorersFor(shape: JobShape): Scorer[] {
-    return this.#scorers.filter(({ priority, weight }) => weight !== 0 && (priority.appliesTo?.(shape) ?? true));
+    return this.#scorers.filter(
+      ({ priority, weight }) => weight !== 0 && priority.ignores !== "job" && (priority.appliesTo?.(shape) ?? true),
+    );
+  }
+
+  /** The part of a room's score that is the same for every job. */
+  commonScore(room: Room, ask: Ask): number {
+    room.commonScore ??= totalScore(this.#common, room, ask);
+    return room.commonScore;
   }
 
   /** Every priority's part in the room's score, but for implied ones that have none. */

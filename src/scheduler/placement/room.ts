@@ -19,6 +19,8 @@ export interface Room {
   readonly cells: readonly FreeCell[];
   /** Infinite where the topology is unknown, and so nothing is pinned. */
   readonly unpinnedCpus: number;
+  /** Kept here by its group's profile, once worked out. */
+  commonScore: number | undefined;
 }
 
 const NO_CELLS: readonly FreeCell[] = [];
@@ -57,6 +59,7 @@ export function roomOf(site: Site, books: NodeState = site.node): Room {
     freeGpus: site.gpus.map(({ id }) => 1000 - (books.bookedGpus.get(id) ?? 0)),
     cells,
     unpinnedCpus: cells === NO_CELLS ? Number.POSITIVE_INFINITY : cells.reduce((sum, cell) => sum + cell.cpus, 0),
+    commonScore: undefined,
   };
 }
 

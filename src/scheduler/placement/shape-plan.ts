@@ -20,8 +20,11 @@ export class ShapePlan {
   readonly byKind: boolean;
   readonly #needs: Resources;
   readonly #pinnedCpus: number;
-  readonly #scorers: readonly Scorer[];
-  readonly #suits: (boolean | undefined)[] = [];
+  readonly #profile: Profile;
+  readonly #siteScorers: readonly Scorer[];
+  readonly #shareScorers: readonly Scorer[];
+  readonly #roomScorers: readonly Scorer[];
+  readonly #siteScores: (number | undefined)[] = [];
 
   constructor(shape: JobShape, resources: Resources, cpuOvercommit: number, profile: Profile) {
     this.shape = shape;
@@ -31,11 +34,17 @@ export class ShapePlan {
     const { cpuMillis, memoryBytes, gpuMillis, extras } = resources;
     const taken = shape.pin ? overcommitted(cpuMillis, cpuOvercommit) : cpuMillis;
     this.#needs = { cpuMillis: taken, memoryBytes, gpuMillis, extras };
-    this.#scorers = profile.scorersFor(shape);
+    this.#profile = profile;
+    const scorers = profile.scorersFor(shape);
+    this.#siteScorers = scorers.filter(({ priority }) => priority.ignores === "bookings");
+    this.#shareScorers = scorers.filter(({ priority }) => priority.reads === "share");
+    this.#roomScorers = scorers.filter(({ priority }) => !priority.ignores && priority.reads !== "share");
   }
 
   reads(part: Priority["reads"]): boolean {
-    return this.#scorers.some(({ priority }) => priority.reads === part);
+    return part === "share"
+      ? this.#shareScorers.length > 0
+      : this.#roomScorers.some(({ priority }) => priority.reads === part);
   }
 
   ask(workload: WorkloadSummary, share = "", company?: Company): Ask {
@@ -44,20 +53,29 @@ export class ShapePlan {
 
   /** Whether the job could run on the site if that were idle. */
   suits(site: Site, ask: Ask): boolean {
-    const at = this.byKind ? site.kind : site.position;
-    this.#suits[at] ??= !site.cordoned && !mismatchOf(site, this.shape) && copiesThatFit(idleRoomOf(site), ask) > 0;
-    return this.#suits[at];
+    return this.#siteScore(site, ask) !== UNRANKED;
   }
 
   /** Ranks the rooms that the job fits in. */
   merit(ask: Ask): Scoring {
-    const scorers = this.#scorers;
+    const profile = this.#profile;
+    const [roomScorers, shareScorers] = [this.#roomScorers, this.#shareScorers];
+    // No room has a crowd of the share "", so these give all the same.
+    let shareless: number | undefined;
+    const shareScore = (room: Room): number => {
+      if (ask.share !== "") return totalScore(shareScorers, room, ask);
+      shareless ??= totalScore(shareScorers, room, ask);
+      return shareless;
+    };
     return {
       key: ask.share === "" ? this.shape.key : `${ask.share} ${this.shape.key}`,
       basis: this.reads("workload") ? ask.workload : undefined,
       byKind: this.byKind,
-      score: (room: Room): number =>
-        copiesThatFit(room, ask) > 0 && this.suits(room.site, ask) ? totalScore(scorers, room, ask) : UNRANKED,
+      score: (room: Room): number => {
+        const siteScore = this.#siteScore(room.site, ask);
+        if (siteScore === UNRANKED || copiesThatFit(room, ask) === 0) return UNRANKED;
+        return siteScore + profile.commonScore(room, ask) + shareScore(room) + totalScore(roomScorers, room, ask);
+      },
     };
   }
 
@@ -68,5 +86,16 @@ export class ShapePlan {
       byKind: this.byKind,
       score: (room: Room): number => (this.suits(room.site, ask) ? 0 - fractionMissing(room, ask) : UNRANKED),
     };
+  }
+
+  /** The part of the score that no booking changes, or `UNRANKED` if the site does not suit the job. */
+  #siteScore(site: Site, ask: Ask): number {
+    const at = this.byKind ? site.kind : site.position;
+    const known = this.#siteScores[at];
+    if (known !== undefined) return known;
+    const idle = idleRoomOf(site);
+    const suits = !site.cordoned && !mismatchOf(site, this.shape) && copiesThatFit(idle, ask) > 0;
+    this.#siteScores[at] = suits ? totalScore(this.#siteScorers, idle, ask) : UNRANKED;
+    return this.#siteScores[at];
   }
 }

@@ -3,6 +3,7 @@ import type { Priority } from "./priority.ts";
 /** Up to 10 for a node whose running jobs book under half of its CPU and of its memory. */
 export const lowLoad: Priority = {
   name: "LowLoad",
+  ignores: "job",
   raw: ({ site: { total }, runningCpuMillis, runningMemoryBytes }): number => {
     const cpu = runningCpuMillis / total.cpuMillis;
     const memory = runningMemoryBytes === 0 ? 0 : runningMemoryBytes / total.memoryBytes;

@@ -5,6 +5,7 @@ import type { Priority } from "./priority.ts";
 export const nodeAffinity: Priority = {
   name: "NodeAffinity",
   implied: true,
+  ignores: "bookings",
   appliesTo: ({ affinity }): boolean => Boolean(affinity?.nodePreferences.length),
   raw: ({ site }, { shape }): number => {
     let [met, all] = [0, 0];

@@ -10,8 +10,10 @@ export interface Priority {
   raw(room: Room, ask: Ask): number;
   /** False spares the calls for a shape to which every node gives 0. */
   appliesTo?(shape: JobShape): boolean;
-  /** It must say so if it reads these members of the `Ask`. */
+  /** It must say so if it reads these members of the `Ask`. Of the share, it may read only `crowdOf`, and nothing else. */
   readonly reads?: "share" | "company" | "workload";
+  /** An optional promise that saves calls: it reads nothing of the `Ask`, or of the `Room` only its site. */
+  readonly ignores?: "job" | "bookings";
   /** It serves a job's own wishes, so a profile that does not name it has it with the weight 1. */
   readonly implied?: true;
 }

@@ -5,6 +5,7 @@ import type { Priority } from "./priority.ts";
 export const taintToleration: Priority = {
   name: "TaintToleration",
   implied: true,
+  ignores: "bookings",
   raw: ({ site }, { shape }): number => {
     let value = 0;
     for (const taint of site.taints) if (!isTolerated(taint, shape.tolerations)) value -= 100;

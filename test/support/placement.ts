@@ -1,0 +1,40 @@
+import { type JobShape, makeShape } from "../../src/model/job-shape.ts";
+import type { Cell, NodeInfo } from "../../src/model/node.ts";
+import { BUILT_IN_PROFILES } from "../../src/scheduler/placement/built-in-profiles.ts";
+import { GroupState } from "../../src/scheduler/placement/group-state.ts";
+import { NodeState } from "../../src/scheduler/placement/node-state.ts";
+import { Profile } from "../../src/scheduler/placement/profile.ts";
+import { GIB } from "./virtual-cluster.ts";
+
+/** Cells with this many CPUs and GiB each, numbered in a row, 10 from themselves and 20 from the others. */
+export function cellsOf(cpus: number[], gib: number[], { threads = 1, distances = [] as number[][] } = {}): Cell[] {
+  let next = 0;
+  return cpus.map((count, id) => ({
+    id,
+    memoryBytes: gib[id] * GIB,
+    cores: Array.from({ length: count / threads }, () => Array.from({ length: threads }, () => next++)),
+    distances: distances[id] ?? cpus.map((_, other) => (other === id ? 10 : 20)),
+  }));
+}
+
+export function jobOf(
+  cpus: number,
+  gib: number,
+  { share = "ours", ...parts }: Partial<JobShape> & { share?: string } = {},
+) {
+  const shape = makeShape({ cpuMillis: cpus * 1000, memoryBytes: gib * GIB, gpuMillis: 0, ...parts });
+  return { queue: "default", share, shape, labels: {} };
+}
+
+/** One group's placement code alone, with no queue before it. */
+export function groupOf(infos: NodeInfo[], profile: string | object[], spec: object = {}) {
+  const nodes = infos.map((info) => {
+    const state = new NodeState(info.name);
+    state.describe(info);
+    return state;
+  });
+  const custom = { metadata: { name: "custom" }, spec: { priorities: profile } };
+  const group = new GroupState("test");
+  group.configure(spec, nodes, new Profile(BUILT_IN_PROFILES.get(profile as string) ?? custom));
+  return { group, nodes };
+}
