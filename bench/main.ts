@@ -1,5 +1,6 @@
 import { availableParallelism, cpus } from "node:os";
 import { batchSubmissions } from "./batch-submissions.ts";
+import { packing } from "./packing.ts";
 import { placements, placementsOfManyShapes } from "./placements.ts";
 import { startLatency } from "./start-latency.ts";
 import { trivialJobs } from "./trivial-jobs.ts";
@@ -10,6 +11,7 @@ const BENCHMARKS = new Map([
   ["batch", batchSubmissions],
   ["placement", placements],
   ["shapes", placementsOfManyShapes],
+  ["packing", packing],
 ]);
 
 const named = process.argv.slice(2);

@@ -18,6 +18,7 @@ export class Booking implements Tenant, Neighbour {
   readonly gpus: readonly string[] | undefined;
   readonly pin: Pin | undefined;
   readonly sinceMs: number;
+  starting = false;
   #chargeMillis = 0;
 
   constructor(job: Candidate, queue: QueueState, share: ShareState, choice: Choice, sinceMs: number) {

@@ -1,3 +1,4 @@
+import type { Resources } from "../../model/resources.ts";
 import { CROWD, type NodeState } from "./node-state.ts";
 import { freeCpuMillisOf, type Room, roomOf } from "./room.ts";
 import { ScoreTree, UNRANKED } from "./score-tree.ts";
@@ -7,6 +8,7 @@ import type { Site } from "./site.ts";
 const MOST_SCORES = 20_000_000;
 const MOST_RANKINGS = 4096;
 const LEAST_JOURNAL = 256;
+const SUPERSEDED = -1;
 const NO_SITES: ReadonlySet<Site> = new Set();
 
 export interface Scoring {
@@ -15,14 +17,18 @@ export interface Scoring {
   readonly basis?: unknown;
   /** Whether idle sites of one kind score alike. */
   readonly byKind: boolean;
+  /** A room with less free than this is unranked. */
+  readonly least: Resources;
   readonly score: (room: Room) => number;
 }
 
 interface Ranking {
+  readonly key: string;
   readonly tree: ScoreTree;
   basis: unknown;
   /** How many of the journal's changes it has seen. */
   seen: number;
+  lastUse: number;
 }
 
 /**
@@ -35,7 +41,7 @@ export class NodeIndex {
   readonly kinds: readonly Site[];
   readonly #byNode: ReadonlyMap<NodeState, Site>;
   readonly #rooms: (Room | undefined)[];
-  /** A ring of the positions that changed last. */
+  /** A ring of the positions that changed last. Each is in it once. */
   readonly #journal: Int32Array;
   readonly #latestChange: Float64Array;
   #changes = 0;
@@ -44,7 +50,10 @@ export class NodeIndex {
   readonly #earlier: Float64Array;
   readonly #rankings = new Map<string, Ranking>();
   readonly #crowded = new Map<string, Set<Site>>();
-  readonly #withFreeCpu = new Set<Site>();
+  /** Each site's free CPU, memory and GPU, and none below zero. */
+  readonly #free: Float64Array;
+  #withFreeCpu = 0;
+  #uses = 0;
 
   constructor(sites: readonly Site[]) {
     this.sites = sites;
@@ -54,7 +63,8 @@ export class NodeIndex {
     this.#byNode = new Map(sites.map((site) => [site.node, site]));
     this.#rooms = sites.map(() => undefined);
     this.#journal = new Int32Array(2 ** Math.ceil(Math.log2(Math.max(LEAST_JOURNAL, 2 * sites.length))));
-    this.#latestChange = new Float64Array(sites.length);
+    this.#latestChange = new Float64Array(sites.length).fill(Number.NEGATIVE_INFINITY);
+    this.#free = new Float64Array(3 * sites.length);
     this.#changed = new Int32Array(sites.length);
     this.#earlier = new Float64Array(sites.length);
     for (const site of sites) {
@@ -64,7 +74,7 @@ export class NodeIndex {
   }
 
   get hasFreeCpu(): boolean {
-    return this.#withFreeCpu.size > 0;
+    return this.#withFreeCpu > 0;
   }
 
   siteOf(node: NodeState): Site | undefined {
@@ -81,31 +91,52 @@ export class NodeIndex {
     return this.#crowded.get(share) ?? NO_SITES;
   }
 
-  /** Up to date. A caller may change it, if it puts the scores back. */
-  rank(scoring: Scoring): ScoreTree {
-    const { key, basis, score } = scoring;
-    const known = this.#rankings.get(key);
-    const ranking = known ?? { tree: new ScoreTree(this.sites.length), basis, seen: 0 };
-    const { tree } = ranking;
-    const changes = this.#changes;
-    if (!known || known.basis !== basis || changes - known.seen > this.#journal.length) this.#scoreAll(tree, scoring);
-    else this.#scoreChanges(tree, score, known.seen);
-    ranking.basis = basis;
-    ranking.seen = changes;
-    this.#rankings.delete(key);
-    this.#rankings.set(key, ranking);
-    if (this.#rankings.size > Math.min(MOST_RANKINGS, MOST_SCORES / this.sites.length)) {
-      this.#rankings.delete(this.#rankings.keys().next().value as string);
-    }
-    return tree;
+  /** Whether the site has less free than `least`. */
+  lacks(position: number, least: Resources): boolean {
+    const free = this.#free;
+    const at = 3 * position;
+    return (
+      (free[at] as number) < least.cpuMillis ||
+      (free[at + 1] as number) < least.memoryBytes ||
+      (free[at + 2] as number) < least.gpuMillis
+    );
   }
 
-  #scoreChanges(tree: ScoreTree, score: Scoring["score"], seen: number): void {
+  /**
+   * Up to date for every site but those that lack `scoring.least`. They are most of a busy cluster's, and it is cheaper
+   * for the caller to strike one out when it comes to the top. Any other score that it changes, it must put back.
+   */
+  rank(scoring: Scoring): ScoreTree {
+    const { key, basis } = scoring;
+    const known = this.#rankings.get(key);
+    const ranking = known ?? this.#addRanking(key);
+    const missed = this.#changes - ranking.seen;
+    if (!known || known.basis !== basis || missed > this.#journal.length) this.#scoreAll(ranking.tree, scoring);
+    else this.#scoreChanges(ranking, scoring);
+    ranking.basis = basis;
+    ranking.seen = this.#changes;
+    ranking.lastUse = ++this.#uses;
+    return ranking.tree;
+  }
+
+  #addRanking(key: string): Ranking {
+    let tree: ScoreTree | undefined;
+    if (this.#rankings.size >= Math.min(MOST_RANKINGS, MOST_SCORES / this.sites.length)) {
+      const stalest = [...this.#rankings.values()].reduce((a, b) => (a.lastUse < b.lastUse ? a : b));
+      this.#rankings.delete(stalest.key);
+      tree = stalest.tree;
+    }
+    const ranking = { key, tree: tree ?? new ScoreTree(this.sites.length), basis: undefined, seen: 0, lastUse: 0 };
+    this.#rankings.set(key, ranking);
+    return ranking;
+  }
+
+  #scoreChanges({ tree, seen }: Ranking, { least, score }: Scoring): void {
     const [journal, changes, changed] = [this.#journal, this.#changes, this.#changed];
     let count = 0;
     for (let change = seen; change < changes; change++) {
       const position = journal[change & (journal.length - 1)] as number;
-      if (this.#latestChange[position] === change) changed[count++] = position;
+      if (position !== SUPERSEDED && !this.lacks(position, least)) changed[count++] = position;
     }
     // A loop of its own, so that its reads from main memory overlap.
     for (let at = 0; at < count; at++) this.#earlier[at] = tree.get(changed[at] as number);
@@ -116,9 +147,10 @@ export class NodeIndex {
     }
   }
 
-  #scoreAll(tree: ScoreTree, { byKind, score }: Scoring): void {
+  #scoreAll(tree: ScoreTree, { byKind, least, score }: Scoring): void {
     const whenIdle = new Float64Array(this.kinds.length).fill(Number.NaN);
     tree.setAll((position) => {
+      if (this.lacks(position, least)) return UNRANKED;
       const room = this.roomAt(position);
       if (!byKind || room.jobs > 0) return score(room);
       const { kind } = room.site;
@@ -130,11 +162,19 @@ export class NodeIndex {
   #noteChange(site: Site, share: string): void {
     const { position, node } = site;
     this.#rooms[position] = undefined;
+    const [journal, previous] = [this.#journal, this.#latestChange[position] as number];
+    if (this.#changes - previous <= journal.length) journal[previous & (journal.length - 1)] = SUPERSEDED;
     this.#latestChange[position] = this.#changes;
-    this.#journal[this.#changes++ & (this.#journal.length - 1)] = position;
+    journal[this.#changes++ & (journal.length - 1)] = position;
 
-    if (!site.cordoned && freeCpuMillisOf(site, node) > 0) this.#withFreeCpu.add(site);
-    else this.#withFreeCpu.delete(site);
+    const free = this.#free;
+    const at = 3 * position;
+    if (free[at] !== 0) this.#withFreeCpu--;
+    free[at] = site.cordoned ? 0 : Math.max(0, freeCpuMillisOf(site, node));
+    free[at + 1] = Math.max(0, site.total.memoryBytes - node.booked.memoryBytes);
+    free[at + 2] = Math.max(0, site.total.gpuMillis - node.booked.gpuMillis);
+    if (free[at] !== 0) this.#withFreeCpu++;
+
     const crowded = this.#crowded.get(share);
     if ((node.jobsByShare.get(share) ?? 0) >= CROWD) this.#crowded.set(share, (crowded ?? new Set()).add(site));
     else if (crowded?.delete(site) && crowded.size === 0) this.#crowded.delete(share);

@@ -19,6 +19,8 @@ export interface Candidate {
 export interface Tenant extends Assignment {
   readonly job: Candidate;
   readonly resources: Resources;
+  /** Kept by its node. */
+  starting?: boolean;
 }
 
 function count<Key>(counts: Map<Key, number>, key: Key, change: number): void {
@@ -45,16 +47,12 @@ export class NodeState {
   unpinnedJobs = 0;
   /** The part of `booked` whose processes have yet to start. */
   readonly starting: ResourceTally = noResources();
+  startingJobs = 0;
   /** Told of every change, with the share that it concerns. */
   watchers: ((share: string) => void)[] = [];
-  readonly #startingTenants = new Set<Tenant>();
 
   constructor(name: string) {
     this.name = name;
-  }
-
-  get startingJobs(): number {
-    return this.#startingTenants.size;
   }
 
   /** The groups that have the node must be configured again. */
@@ -66,13 +64,16 @@ export class NodeState {
 
   add(tenant: Tenant): void {
     this.tenants.add(tenant);
-    this.#startingTenants.add(tenant);
+    tenant.starting = true;
+    this.startingJobs++;
     addTo(this.starting, tenant.resources);
     this.#count(tenant, 1);
   }
 
   markStarted(tenant: Tenant): void {
-    if (!this.#startingTenants.delete(tenant)) return;
+    if (!tenant.starting) return;
+    tenant.starting = false;
+    this.startingJobs--;
     addTo(this.starting, tenant.resources, -1);
     this.#notify(tenant);
   }

@@ -58,6 +58,10 @@ export function search(
   const passed: Ranked[] = [];
   let refusals = 0;
   for (let position = tree.best(); position >= 0 && refusals <= MOST_DETOURS; position = tree.best()) {
+    if (index.lacks(position, scoring.least)) {
+      tree.set(position, UNRANKED);
+      continue;
+    }
     const ranked = { room: index.roomAt(position), score: tree.get(position) };
     if (!exceptions?.sites.has(ranked.room.site)) {
       if (accepts && !accepts(ranked.room)) refusals++;

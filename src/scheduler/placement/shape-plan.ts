@@ -12,6 +12,8 @@ import { overcommitted, type Site } from "./site.ts";
 import { mismatchOf } from "./site-filters.ts";
 import type { WorkloadSummary } from "./workload.ts";
 
+const NOTHING: Resources = { cpuMillis: 0, memoryBytes: 0, gpuMillis: 0, extras: undefined };
+
 /** What one group has worked out about one shape. It lasts until the configuration changes. */
 export class ShapePlan {
   readonly shape: JobShape;
@@ -71,6 +73,7 @@ export class ShapePlan {
       key: ask.share === "" ? this.shape.key : `${ask.share} ${this.shape.key}`,
       basis: this.reads("workload") ? ask.workload : undefined,
       byKind: this.byKind,
+      least: ask.needs,
       score: (room: Room): number => {
         const siteScore = this.#siteScore(room.site, ask);
         if (siteScore === UNRANKED || copiesThatFit(room, ask) === 0) return UNRANKED;
@@ -84,6 +87,7 @@ export class ShapePlan {
     return {
       key: `?${this.shape.key}`,
       byKind: this.byKind,
+      least: NOTHING,
       score: (room: Room): number => (this.suits(room.site, ask) ? 0 - fractionMissing(room, ask) : UNRANKED),
     };
   }
