@@ -29,6 +29,8 @@ function largestGap(ours: Float64Array, theirs: Float64Array): number {
 export class GpuDemand {
   readonly cpu: Appetite;
   readonly memory: Appetite;
+  /** Whether any job insists on a model. */
+  readonly hasWishes: boolean;
   readonly #aboveMillis: Float64Array;
   readonly #aboveGpus: Float64Array;
   /** Each list of models that jobs insist on, with the part of the jobs that do. */
@@ -49,6 +51,7 @@ export class GpuDemand {
       wish.part += 1 / jobs.length;
       this.#wishes.set(key, wish);
     }
+    this.hasWishes = this.#wishes.size > 0;
   }
 
   /** What is free of a shared device, times the part of the jobs that need more. 0 for a wholly free one. */
@@ -63,7 +66,6 @@ export class GpuDemand {
 
   /** The part of the jobs that insist on other models. */
   shunning(model: string): number {
-    if (this.#wishes.size === 0) return 0;
     let shunning = this.#shunning.get(model);
     if (shunning === undefined) {
       shunning = 0;

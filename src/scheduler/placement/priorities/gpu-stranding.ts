@@ -1,6 +1,6 @@
 import type { Ask } from "../ask.ts";
 import type { GpuDemand } from "../gpu-demand.ts";
-import { tightestGpu, usableGpus } from "../gpus.ts";
+import { usableGpus } from "../gpus.ts";
 import type { Room } from "../room.ts";
 import type { Priority } from "./priority.ts";
 
@@ -17,15 +17,24 @@ function starved(demand: GpuDemand, cpuMillis: number, memoryBytes: number, gpuM
 function savedOnDevices(room: Room, { shape, needs: { gpuMillis }, workload }: Ask): number {
   const { freeGpus, site } = room;
   const usable = usableGpus(room, shape);
-  const device = tightestGpu(usable, Math.min(1000, gpuMillis));
-  if (device < 0) return 0;
-  const had = freeGpus[device] as number;
-  let saved = gpuMillis * workload.shunning(site.gpus[device]?.model ?? "");
-  saved += workload.uselessSliver(had) - workload.uselessSliver(had - gpuMillis);
-  if (had < 1000) return saved;
+  const each = Math.min(1000, gpuMillis);
+  // The choice of `tightestGpu`, made in the same pass as the count: this is the hottest loop of the profile.
+  let device = 0;
+  let had = 1001;
   let whole = 0;
-  for (let at = 0; at < freeGpus.length; at++) if (freeGpus[at] === 1000) whole++;
-  return saved + workload.uselessWhole(whole) - workload.uselessWhole(Math.max(0, whole - Math.ceil(gpuMillis / 1000)));
+  for (let at = 0; at < usable.length; at++) {
+    const free = usable[at] as number;
+    if (freeGpus[at] === 1000) whole++;
+    if (free < each || free >= had) continue;
+    device = at;
+    had = free;
+  }
+  if (had > 1000) return 0;
+  const saved = workload.hasWishes ? gpuMillis * workload.shunning(site.gpus[device]?.model ?? "") : 0;
+  const leftOver = workload.uselessSliver(had - each);
+  if (had < 1000) return saved + workload.uselessSliver(had) - leftOver;
+  const wholeLeft = Math.max(0, whole - Math.ceil(gpuMillis / 1000));
+  return saved + workload.uselessWhole(whole) - workload.uselessWhole(wholeLeft) - leftOver;
 }
 
 /** From -100 to 100: how far the job would lessen the node's free GPU that jobs like the recent ones could not use. */
