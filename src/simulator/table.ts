@@ -9,6 +9,7 @@ const DELIMITERS = [",", ";", "\t", "|"];
 const LAST_HEADER_LINE = 50;
 const LONGEST_RECORD = 65_536;
 const MOST_COLUMNS_LISTED = 12;
+const TOTAL_LABEL = /^(?:grand |sub)?totals?:?$/i;
 
 export interface TableLayout<Column extends string> {
   /** What the rows are, in the plural. */
@@ -146,6 +147,9 @@ export function readTable<Column extends string, Item>(
     if (width > titles.length) {
       const mend = `put quotes around a value that holds ${quote(header.delimiter)}`;
       throw new BadFile(`${file}:${line}`, `has ${width} cells, but the header has ${titles.length}; ${mend}`);
+    }
+    if (TOTAL_LABEL.test(cells[0] ?? "")) {
+      throw new BadFile(`${file}:${line}`, `looks like a total; remove it, or rename it if it is one of the ${noun}`);
     }
     if (rows.length === mostRows) {
       throw new BadFile(`${file}:${line}`, `is over the limit of ${mostRows} ${noun}; use a sample of them`);

@@ -85,6 +85,7 @@ test.each([
   [`${HEADER}\na,"12,000",64\n`, ':2: cpu_milli: "12,000" is not a whole number'],
   [`${HEADER}\na,0x10,64\n`, ':2: cpu_milli: "0x10" is not a whole number'],
   [`${HEADER}\na,-5,64\n`, ':2: cpu_milli: "-5" is out of range; write a number from 1 to'],
+  [`${HEADER}\na,1,1\nTotal,1,1\n`, ":3: looks like a total"],
   [`${HEADER}\na,1000\n`, ":2: memory_mib: has no value"],
   [`${HEADER}\na,1,1,0,500\n`, ":2: num_gpu: is 0, but gpu_milli is 500"],
   [`${HEADER}\na,1,1,1,0\n`, ":2: gpu_milli: is 0, but num_gpu is 1"],
