@@ -1,0 +1,37 @@
+/** One job as it really ran. Amounts are whole numbers. */
+export interface TraceJob {
+  /** Since the trace's first submission. */
+  readonly submitMs: number;
+  /** Above 0. If it is over the limit, the replay stops the job there. */
+  readonly runMs: number;
+  /** Undefined for a job that is taken never to end. */
+  readonly limitMs: number | undefined;
+  /** Above 0. */
+  readonly cpuMillis: number;
+  /** 0 where it is unknown. */
+  readonly memoryBytes: number;
+  readonly gpuMillis: number;
+  /** A valid share identifier. */
+  readonly share: string;
+  /** Used if the configuration has a queue of this name. */
+  readonly queue?: string;
+  /** 0 to 9999, within its share. */
+  readonly priority?: number;
+  readonly gpuModels?: readonly string[];
+}
+
+/** How many rows or jobs were left out, by a cause in words, such as "never started". */
+export type Skips = Map<string, number>;
+
+export interface Trace {
+  /** As messages give it. */
+  readonly file: string;
+  readonly format: "swf" | "sacct" | "alibaba" | "csv" | "fairlead";
+  /** By submission time, then as the file has them. */
+  readonly jobs: readonly TraceJob[];
+  readonly skipped: Skips;
+  /** What was assumed or ignored. */
+  readonly notes: readonly string[];
+  /** The first submission, in milliseconds since 1970, if the file has dates. One with no zone is read as UTC. */
+  readonly originMs?: number;
+}
