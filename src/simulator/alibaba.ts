@@ -2,9 +2,8 @@
 import { type JobShape, makeShape } from "../model/job-shape.ts";
 import { GPU_MODEL_LABEL, type NodeInfo } from "../model/node.ts";
 import { quote } from "../model/refusal.ts";
-import { readInputFile } from "./input-file.ts";
 import { MOST_PODS, type Pod } from "./pod.ts";
-import { readTable, type Table } from "./table.ts";
+import { readTable, readWholeFile, type Table } from "./table.ts";
 import type { TableRow } from "./table-row.ts";
 
 const MIB = 2 ** 20;
@@ -53,7 +52,7 @@ function shapeIn(row: PodRow): JobShape {
 /** Pods of equal shape share one `JobShape`. */
 export async function readPods(path: string): Promise<Table<Pod>> {
   const shapes = new Map<string, JobShape>();
-  return readTable(await readInputFile(path), PODS, (row) => {
+  return readTable(await readWholeFile(path), PODS, (row) => {
     const fresh = shapeIn(row);
     const shape = shapes.get(fresh.key) ?? fresh;
     shapes.set(shape.key, shape);
@@ -63,7 +62,7 @@ export async function readPods(path: string): Promise<Table<Pod>> {
 
 export async function readNodes(path: string): Promise<Table<NodeInfo>> {
   const lines = new Map<string, number>();
-  return readTable(await readInputFile(path), NODES, (row): NodeInfo => {
+  return readTable(await readWholeFile(path), NODES, (row): NodeInfo => {
     const name = row.text("sn");
     if (name === undefined) throw row.refusal("sn", "has no value; give the node a name");
     if (lines.has(name)) throw row.refusal("sn", `${quote(name)} is on line ${lines.get(name)} too; rename one`);

@@ -1,18 +1,31 @@
 import { createReadStream } from "node:fs";
-import { gunzipSync } from "node:zlib";
+import { stat } from "node:fs/promises";
+import { pipeline } from "node:stream";
+import { createGunzip } from "node:zlib";
 import { formatBytes } from "../model/quantity.ts";
 import { Refusal } from "../model/refusal.ts";
 
-/** Before and after gunzipping. */
-const LARGEST_FILE_BYTES = 128 * 2 ** 20;
 const ENCODINGS_BY_MARK: Readonly<Record<string, string>> = { fffe: "utf-16le", feff: "utf-16be" };
 const GZIP_MARK = "1f8b";
+const LONGEST_LINE = 2 ** 20;
+const HEAD_LINES = 500;
+const HEAD_CHARACTERS = 4 * 2 ** 20;
 
+export interface InputOptions {
+  /** Before and after gunzipping, so that an endless source is refused too. */
+  readonly mostBytes: number;
+  /** Not called for a pipe, whose size is unknown. */
+  readonly onProgress?: (fraction: number) => void;
+}
+
+/** Lines come with no byte order mark and no line ending. */
 export interface InputFile {
   /** Its name, as messages give it. */
   readonly file: string;
-  /** With no byte order mark, and every line ended by a line feed. */
-  readonly text: string;
+  /** The first lines, from which to tell the format. */
+  readonly head: readonly string[];
+  /** Visits every line, those of the head too, numbered from 1. It can be called once. */
+  eachLine(visit: (text: string, line: number) => void): Promise<void>;
 }
 
 /** Its message starts with the place: `file:` or `file:line:`. */
@@ -22,44 +35,122 @@ export class BadFile extends Refusal {
   }
 }
 
-function tooLarge(file: string): BadFile {
-  return new BadFile(file, `is over the limit of ${formatBytes(LARGEST_FILE_BYTES)}; use a sample of its rows`);
-}
+type Chunks = AsyncGenerator<Buffer, void>;
 
-/** It stops at the limit, so an endless source is refused too. */
-async function readBytes(file: string, source: AsyncIterable<Buffer>): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  try {
-    for await (const chunk of source) {
-      chunks.push(chunk);
-      size += chunk.length;
-      if (size > LARGEST_FILE_BYTES) break;
+async function* counted(
+  file: string,
+  source: AsyncIterable<Buffer>,
+  mostBytes: number,
+  onBytes?: (bytes: number) => void,
+): Chunks {
+  let bytes = 0;
+  for await (const chunk of source) {
+    bytes += chunk.length;
+    if (bytes > mostBytes) {
+      throw new BadFile(file, `is over the limit of ${formatBytes(mostBytes)}; use a sample of its rows`);
     }
-  } catch (error) {
-    const { message } = error as Error;
-    throw new BadFile(file, `cannot be read: ${/^E[A-Z]+: ([^,]+),/.exec(message)?.[1] ?? message}`);
+    onBytes?.(bytes);
+    yield chunk;
   }
-  if (size > LARGEST_FILE_BYTES) throw tooLarge(file);
-  return Buffer.concat(chunks);
 }
 
-function gunzip(file: string, bytes: Buffer): Buffer {
+/** The first two bytes in hexadecimal, and all the bytes. */
+async function peekMark(chunks: Chunks): Promise<[string, Chunks]> {
+  let start = Buffer.alloc(0);
+  while (start.length < 2) {
+    const { done, value } = await chunks.next();
+    if (done) break;
+    start = Buffer.concat([start, value]);
+  }
+  async function* whole(): Chunks {
+    yield start;
+    yield* chunks;
+  }
+  return [start.toString("hex", 0, 2), whole()];
+}
+
+function explain(file: string, error: NodeJS.ErrnoException): Refusal {
+  if (error instanceof Refusal) return error;
+  if (error.code?.startsWith("Z_"))
+    return new BadFile(file, `is a damaged gzip file (${error.message}); copy it again`);
+  return new BadFile(file, `cannot be read: ${/^E[A-Z]+: ([^,]+),/.exec(error.message)?.[1] ?? error.message}`);
+}
+
+async function* decoded(file: string, stored: Chunks, mostBytes: number): AsyncGenerator<string, void> {
   try {
-    return gunzipSync(bytes, { maxOutputLength: LARGEST_FILE_BYTES });
+    let [mark, bytes] = await peekMark(stored);
+    if (mark === GZIP_MARK) {
+      // Its errors reach whoever iterates over it.
+      const gunzipped = pipeline(bytes, createGunzip({ chunkSize: 2 ** 16 }), () => {});
+      [mark, bytes] = await peekMark(counted(file, gunzipped, mostBytes));
+    }
+    const decoder = new TextDecoder(ENCODINGS_BY_MARK[mark]);
+    for await (const chunk of bytes) yield decoder.decode(chunk, { stream: true });
+    yield decoder.decode();
   } catch (error) {
-    if (error instanceof RangeError) throw tooLarge(file);
-    throw new BadFile(file, `is a damaged gzip file (${(error as Error).message}); copy it again`);
+    throw explain(file, error as Error);
   }
 }
 
-/** Reads a text file, plain or gzipped, or standard input for `-`. */
-export async function readInputFile(path: string): Promise<InputFile> {
+/** In batches, since a promise for each line would cost more than reading it. */
+async function* linesOf(file: string, pieces: AsyncIterable<string>): AsyncGenerator<string[], void> {
+  let [rest, count, endedInReturn] = ["", 0, false];
+  for await (const piece of pieces) {
+    if (piece === "") continue;
+    if (piece.includes("\0")) throw new BadFile(file, "is not a text file; save it as CSV, in UTF-8");
+    let text = rest + (endedInReturn && piece.startsWith("\n") ? piece.slice(1) : piece);
+    endedInReturn = piece.endsWith("\r");
+    if (text.includes("\r")) text = text.replace(/\r\n?/g, "\n");
+    // Joining files with `cat` leaves their marks at the starts of lines.
+    if (text.includes("\ufeff")) text = text.replace(/^\ufeff+/gm, "");
+    const lines = text.split("\n");
+    if ((lines[0]?.length ?? 0) > LONGEST_LINE) {
+      throw new BadFile(
+        `${file}:${count + 1}`,
+        `the line is over the limit of ${LONGEST_LINE} characters; give each row a line of its own`,
+      );
+    }
+    rest = lines.pop() ?? "";
+    count += lines.length;
+    yield lines;
+  }
+  if (rest !== "") yield [rest];
+}
+
+async function inputOf(file: string, batches: AsyncGenerator<string[], void>): Promise<InputFile> {
+  let [early, characters] = [[] as string[], 0];
+  while (early.length < HEAD_LINES && characters < HEAD_CHARACTERS) {
+    const { done, value } = await batches.next();
+    if (done) break;
+    early = early.concat(value);
+    characters += value.reduce((sum, text) => sum + text.length, 0);
+  }
+  return {
+    file,
+    head: early.slice(0, HEAD_LINES),
+    async eachLine(visit): Promise<void> {
+      let line = 0;
+      for (const text of early) visit(text, ++line);
+      for await (const batch of batches) for (const text of batch) visit(text, ++line);
+    },
+  };
+}
+
+/** Streams a text file, plain or gzipped, or standard input for `-`, and closes it when `read` is done. */
+export async function readInputFile<Result>(
+  path: string,
+  { mostBytes, onProgress }: InputOptions,
+  read: (input: InputFile) => Promise<Result>,
+): Promise<Result> {
   const file = path === "-" ? "<stdin>" : path;
-  const stored = await readBytes(file, path === "-" ? process.stdin : createReadStream(path));
-  const bytes = stored.toString("hex", 0, 2) === GZIP_MARK ? gunzip(file, stored) : stored;
-  const text = new TextDecoder(ENCODINGS_BY_MARK[bytes.toString("hex", 0, 2)]).decode(bytes);
-  if (text.includes("\0")) throw new BadFile(file, "is not a text file; save it as CSV, in UTF-8");
-  // Joining files with `cat` leaves their marks at the starts of lines.
-  return { file, text: text.replace(/\r\n?/g, "\n").replace(/^\ufeff+/gm, "") };
+  // Reading it reports a file that cannot be opened.
+  const size = path === "-" ? 0 : ((await stat(path).catch(() => undefined))?.size ?? 0);
+  const source = path === "-" ? process.stdin : createReadStream(path);
+  const onBytes = size > 0 ? (bytes: number): void => onProgress?.(Math.min(1, bytes / size)) : undefined;
+  try {
+    const pieces = decoded(file, counted(file, source, mostBytes, onBytes), mostBytes);
+    return await read(await inputOf(file, linesOf(file, pieces)));
+  } finally {
+    source.destroy();
+  }
 }

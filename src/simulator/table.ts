@@ -1,7 +1,7 @@
 import { CsvError, parse } from "csv-parse/sync";
 import { quote } from "../model/refusal.ts";
 import { nearest } from "../model/spelling.ts";
-import { BadFile, type InputFile } from "./input-file.ts";
+import { BadFile, readInputFile } from "./input-file.ts";
 import { TableRow } from "./table-row.ts";
 
 const DELIMITERS = [",", ";", "\t", "|"];
@@ -23,6 +23,19 @@ export interface TableLayout<Column extends string> {
 export interface Table<Item> {
   readonly rows: readonly Item[];
   readonly warnings: readonly string[];
+}
+
+interface InputFile {
+  readonly file: string;
+  readonly text: string;
+}
+
+export function readWholeFile(path: string): Promise<InputFile> {
+  return readInputFile(path, { mostBytes: 128 * 2 ** 20 }, async ({ file, eachLine }) => {
+    const pieces: string[] = [];
+    await eachLine((text) => (text === "" && pieces.length > 1e6 ? 0 : pieces.push(text)));
+    return { file, text: pieces.join("\n") };
+  });
 }
 
 interface Header {

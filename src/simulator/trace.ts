@@ -34,4 +34,6 @@ export interface Trace {
   readonly notes: readonly string[];
   /** The first submission, in milliseconds since 1970, if the file has dates. One with no zone is read as UTC. */
   readonly originMs?: number;
+  /** The size of the machine, if the file gives it. */
+  readonly processors?: number;
 }

@@ -1,0 +1,129 @@
+import { quote } from "../../model/refusal.ts";
+import { BadFile } from "../input-file.ts";
+import type { Skips, Trace, TraceJob } from "../trace.ts";
+import { renamedShares } from "./share-names.ts";
+
+export const MOST_JOBS = 5_000_000;
+export const LONGEST_RUN_MS = 3650 * 86_400_000;
+export const MOST_CPUS = 100_000_000;
+const MOST_NAMES = 100_000;
+const MOST_RENAMES_LISTED = 3;
+const UNKNOWN_SHARE = "unknown";
+
+/** A job as its file has it: submitted on the file's own clock, by someone whose name may be anything or nothing. */
+export type JobDraft = { -readonly [Field in keyof TraceJob]: TraceJob[Field] };
+
+/** Gathers the jobs, skips and notes of one file. */
+export class TraceBuilder {
+  readonly #file: string;
+  readonly #skipped: Skips = new Map();
+  readonly #notes = new Set<string>();
+  readonly #shares = new Map<string, string>();
+  readonly #queues = new Map<string, string>();
+  #jobs: JobDraft[] = [];
+
+  constructor(file: string) {
+    this.#file = file;
+  }
+
+  get jobs(): readonly JobDraft[] {
+    return this.#jobs;
+  }
+
+  add(line: number, job: JobDraft): void {
+    if (this.#jobs.length === MOST_JOBS) {
+      throw new BadFile(`${this.#file}:${line}`, `is over the limit of ${MOST_JOBS} jobs; use a shorter period`);
+    }
+    // Every field, in one order, so that all jobs have one layout in memory.
+    this.#jobs.push({
+      submitMs: job.submitMs,
+      runMs: job.runMs,
+      limitMs: job.limitMs,
+      cpuMillis: job.cpuMillis,
+      memoryBytes: job.memoryBytes,
+      gpuMillis: job.gpuMillis,
+      share: this.#intern(this.#shares, job.share, line),
+      queue: job.queue === undefined ? undefined : this.#intern(this.#queues, job.queue, line),
+      priority: job.priority,
+      gpuModels: job.gpuModels,
+    });
+  }
+
+  skip(cause: string, count = 1): void {
+    if (count > 0) this.#skipped.set(cause, (this.#skipped.get(cause) ?? 0) + count);
+  }
+
+  /** A note that is made twice is kept once. */
+  note(text: string): void {
+    this.#notes.add(text);
+  }
+
+  /** Backfill needs limits, so a log that has none at all is given its run times. Says whether it was. */
+  limitByRunTimesIfNoneIsGiven(): boolean {
+    if (this.#jobs.some((job) => job.limitMs !== undefined)) return false;
+    for (const job of this.#jobs) job.limitMs = job.runMs;
+    this.note(
+      "No job has a time limit, so run times are used as limits; backfill will do better than it really could.",
+    );
+    return true;
+  }
+
+  skipJobsWithoutLimit(cause: string): void {
+    const limited = this.#jobs.filter((job) => job.limitMs !== undefined);
+    this.skip(cause, this.#jobs.length - limited.length);
+    this.#jobs = limited;
+  }
+
+  /** `zeroMs` is when the file's clock reads 0, in milliseconds since 1970, if that is known. */
+  finish(format: Trace["format"], zeroMs: number | undefined): Trace {
+    const jobs = this.#jobs.sort((one, other) => one.submitMs - other.submitMs);
+    const firstMs = jobs[0]?.submitMs;
+    if (firstMs === undefined) {
+      const causes = [...this.#skipped].map(([cause, count]) => `${cause}: ${count}`).join(", ");
+      const fault = causes ? `every row was skipped (${causes})` : "it has no rows";
+      throw new BadFile(this.#file, `has no job to replay, as ${fault}; use a period in which jobs ran and ended`);
+    }
+    const renamed = this.#renameShares();
+    for (const job of jobs) {
+      job.submitMs -= firstMs;
+      if (renamed.size > 0) job.share = renamed.get(job.share) ?? job.share;
+    }
+    const originMs = zeroMs === undefined ? undefined : zeroMs + firstMs;
+    return { file: this.#file, format, jobs, skipped: this.#skipped, notes: [...this.#notes], originMs };
+  }
+
+  #intern(names: Map<string, string>, name: string, line: number): string {
+    const known = names.get(name);
+    if (known !== undefined) return known;
+    if (names.size === MOST_NAMES) {
+      const noun = names === this.#shares ? "shares" : "queues";
+      throw new BadFile(
+        `${this.#file}:${line}`,
+        `is over the limit of ${MOST_NAMES} ${noun}; check which column names them`,
+      );
+    }
+    // A copy, since a slice would keep its whole chunk of the file in memory.
+    const copy = structuredClone(name);
+    names.set(copy, copy);
+    return copy;
+  }
+
+  #renameShares(): Map<string, string> {
+    const names = new Set(this.#shares.keys());
+    const hasNameless = names.delete("");
+    const renamed = renamedShares(names);
+    if (renamed.size > 0) {
+      const listed = [...renamed].slice(0, MOST_RENAMES_LISTED).map(([name, share]) => `${quote(name)} is ${share}`);
+      if (renamed.size > listed.length) listed.push(`and ${renamed.size - listed.length} more`);
+      this.note(`Some names are not valid share identifiers, and were changed: ${listed.join(", ")}.`);
+    }
+    if (hasNameless) {
+      const taken = new Set([...names, ...renamed.values()]);
+      let share = UNKNOWN_SHARE;
+      while (taken.has(share)) share += "_";
+      renamed.set("", share);
+      this.note(`Jobs with no owner are in the share ${share}.`);
+    }
+    return renamed;
+  }
+}
