@@ -1,0 +1,135 @@
+import type { Comparison, ShareChange } from "../results/comparison.ts";
+import type { Measures, Results, ShareResults } from "../results/results.ts";
+import { bookedTime, duration, figure, percentage, signed } from "./words.ts";
+
+/** Worded once, for both the terminal and the page. The first column holds names and the others figures. */
+export interface WordTable {
+  readonly titles: readonly string[];
+  readonly rows: readonly (readonly string[])[];
+  /** How many rows were left out. */
+  readonly unlisted: number;
+}
+
+interface Heading<Row> {
+  readonly title: string;
+  readonly text: (row: Row) => string | undefined;
+}
+
+/** A share's change, with its results on each side. */
+export interface Shift {
+  readonly change: ShareChange;
+  readonly before: ShareResults;
+  readonly after: ShareResults;
+}
+
+function ifKnown(number: number | undefined, word: (number: number) => string): string | undefined {
+  return number === undefined ? undefined : word(number);
+}
+
+function ratio(number: number): string {
+  return number.toFixed(2);
+}
+
+/** Leaves out the columns that are empty. */
+function tabulate<Row>(headings: readonly Heading<Row>[], rows: readonly Row[], total: number): WordTable {
+  const filled = headings.filter(({ text }) => rows.some((row) => text(row) !== undefined));
+  return {
+    titles: filled.map(({ title }) => title),
+    rows: rows.map((row) => filled.map(({ text }) => text(row) ?? "-")),
+    unlisted: total - rows.length,
+  };
+}
+
+function points(fraction: number): string {
+  return `${(fraction * 100).toFixed(1)} points`;
+}
+
+interface Measure {
+  readonly title: string;
+  readonly field: keyof Measures | "useBeyondEntitlement" | "spanSeconds";
+  readonly word: (value: number) => string;
+  readonly wordChange?: (size: number) => string;
+}
+
+const OVERALL: readonly Measure[] = [
+  { title: "Mean wait", field: "meanWaitSeconds", word: duration },
+  { title: "Median wait", field: "medianWaitSeconds", word: duration },
+  { title: "95th percentile wait", field: "p95WaitSeconds", word: duration },
+  { title: "Longest wait", field: "maxWaitSeconds", word: duration },
+  { title: "Mean bounded slowdown", field: "meanBoundedSlowdown", word: figure },
+  { title: "CPU utilisation", field: "utilization", word: percentage, wordChange: points },
+  { title: "GPU utilisation", field: "gpuUtilization", word: percentage, wordChange: points },
+  { title: "Memory utilisation", field: "memoryUtilization", word: percentage, wordChange: points },
+  { title: "Use beyond entitlement", field: "useBeyondEntitlement", word: percentage, wordChange: points },
+  { title: "Time to finish", field: "spanSeconds", word: duration },
+];
+
+export function overallTable(first: Results, second?: Results): WordTable {
+  const measures = OVERALL.filter(({ field }) => first[field] !== undefined);
+  const change = ({ field, word, wordChange = word }: Measure): string | undefined => {
+    const [before, after] = [first[field], second?.[field]];
+    return before === undefined || after === undefined ? undefined : signed(after - before, wordChange);
+  };
+  const headings: Heading<Measure>[] = [
+    { title: "Measure", text: ({ title }) => title },
+    { title: second ? "A" : "All jobs", text: ({ field, word }) => ifKnown(first[field], word) },
+    { title: "B", text: ({ field, word }) => ifKnown(second?.[field], word) },
+    { title: "Change", text: change },
+  ];
+  return tabulate(headings, measures, measures.length);
+}
+
+/** The shares that used the most CPU. */
+export function shareTable({ shares }: Results, mostRows: number): WordTable {
+  const isWeighted = shares.some(({ weightFactor }) => weightFactor !== 1);
+  const headings: Heading<ShareResults>[] = [
+    { title: "Share", text: (row) => row.share },
+    { title: "Weight", text: (row) => (isWeighted ? String(row.weightFactor) : undefined) },
+    { title: "Jobs", text: (row) => figure(row.jobs) },
+    { title: "Mean wait", text: (row) => duration(row.meanWaitSeconds) },
+    { title: "Median", text: (row) => duration(row.medianWaitSeconds) },
+    { title: "95th", text: (row) => duration(row.p95WaitSeconds) },
+    { title: "Slowdown", text: (row) => figure(row.meanBoundedSlowdown) },
+    { title: "CPU time", text: (row) => bookedTime(row.cpuSeconds) },
+    { title: "CPU", text: (row) => percentage(row.utilization) },
+    { title: "Use/entitled", text: (row) => ratio(row.useOfEntitlement) },
+    { title: "GPU", text: (row) => ifKnown(row.gpuUtilization, percentage) },
+    { title: "GPU use/entitled", text: (row) => ifKnown(row.gpuUseOfEntitlement, ratio) },
+    { title: "Memory", text: (row) => ifKnown(row.memoryUtilization, percentage) },
+  ];
+  return tabulate(headings, shares.slice(0, mostRows), shares.length);
+}
+
+/** From the largest gain to the largest loss. Of too many, it keeps both ends. */
+export function largestShifts(first: Results, second: Comparison, most: number): Shift[] {
+  const all = second.shareChanges;
+  const gains = all.filter(({ outcome }) => outcome === "gains");
+  const losses = all.filter(({ outcome }) => outcome === "loses");
+  const lossRows = Math.min(losses.length, Math.max(Math.floor(most / 2), most - gains.length));
+  const ends = [...gains.slice(0, most - lossRows), ...losses.slice(losses.length - lossRows)];
+  const shown = all.length <= most ? all : ends;
+  const resultsIn = ({ shares }: Results, name: string): ShareResults =>
+    shares.find(({ share }) => share === name) as ShareResults;
+  return shown.map((change) => ({
+    change,
+    before: resultsIn(first, change.share),
+    after: resultsIn(second, change.share),
+  }));
+}
+
+export function changeTable(first: Results, second: Comparison, mostRows: number): WordTable {
+  const both =
+    (word: (results: ShareResults) => string) =>
+    ({ before, after }: Shift): string =>
+      `${word(before)} -> ${word(after)}`;
+  const headings: Heading<Shift>[] = [
+    { title: "Share", text: ({ change }) => change.share },
+    { title: "Under B", text: ({ change }) => change.outcome },
+    { title: "Jobs", text: ({ before }) => figure(before.jobs) },
+    { title: "Mean wait", text: both((side) => duration(side.meanWaitSeconds)) },
+    { title: "Change", text: ({ change }) => signed(change.meanWaitSeconds, duration) },
+    { title: "Slowdown", text: both((side) => figure(side.meanBoundedSlowdown)) },
+    { title: "Use/entitled", text: both((side) => ratio(side.useOfEntitlement)) },
+  ];
+  return tabulate(headings, largestShifts(first, second, mostRows), second.shareChanges.length);
+}

@@ -1,0 +1,52 @@
+import type { Measures, Results } from "./results.ts";
+
+/** A mean wait that moves by less than this part of itself has not changed. */
+const NEGLIGIBLE = 0.01;
+
+/** The second configuration's figure less the first's. */
+export interface Change {
+  readonly meanWaitSeconds: number;
+  readonly medianWaitSeconds: number;
+  readonly p95WaitSeconds: number;
+  readonly meanBoundedSlowdown: number;
+  readonly utilization: number;
+}
+
+export interface ShareChange extends Change {
+  readonly share: string;
+  /** By the mean wait. */
+  readonly outcome: "gains" | "loses" | "same";
+  readonly useOfEntitlement: number;
+}
+
+/** The second configuration's results, and how they differ from the first's. */
+export interface Comparison extends Results {
+  readonly change: Change;
+  /** Of the shares that ran a job under both, from the largest gain to the largest loss. */
+  readonly shareChanges: readonly ShareChange[];
+}
+
+function changeOf(first: Measures, second: Measures): Change {
+  return {
+    meanWaitSeconds: second.meanWaitSeconds - first.meanWaitSeconds,
+    medianWaitSeconds: second.medianWaitSeconds - first.medianWaitSeconds,
+    p95WaitSeconds: second.p95WaitSeconds - first.p95WaitSeconds,
+    meanBoundedSlowdown: second.meanBoundedSlowdown - first.meanBoundedSlowdown,
+    utilization: second.utilization - first.utilization,
+  };
+}
+
+export function compare(first: Results, second: Results): Comparison {
+  const seconds = new Map(second.shares.map((after) => [after.share, after]));
+  const shareChanges = first.shares.flatMap((before): ShareChange[] => {
+    const after = seconds.get(before.share);
+    if (!after) return [];
+    const change = changeOf(before, after);
+    const isSame = Math.abs(change.meanWaitSeconds) <= before.meanWaitSeconds * NEGLIGIBLE;
+    const outcome = isSame ? "same" : change.meanWaitSeconds < 0 ? "gains" : "loses";
+    const useOfEntitlement = after.useOfEntitlement - before.useOfEntitlement;
+    return [{ share: before.share, outcome, ...change, useOfEntitlement }];
+  });
+  shareChanges.sort((a, b) => a.meanWaitSeconds - b.meanWaitSeconds);
+  return { ...second, change: changeOf(first, second), shareChanges };
+}

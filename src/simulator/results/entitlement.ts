@@ -1,0 +1,67 @@
+import type { ResourceName } from "../../model/resources.ts";
+import { Levels } from "./levels.ts";
+import type { Schedule } from "./schedule.ts";
+import { TimeGrid } from "./time-grid.ts";
+
+/** Steps times shares, which bounds both time and memory (32 MB). */
+const MOST_CELLS = 4_000_000;
+const MOST_STEPS = 100_000;
+const TIMES_PER_JOB = 3;
+
+/** Has an edge wherever anything changes, or for a large trace at the times of every n-th job. */
+function gridFor(schedule: Schedule): TimeGrid {
+  const steps = Math.min(MOST_STEPS, MOST_CELLS / schedule.shares.length);
+  const stride = Math.ceil((schedule.jobCount * TIMES_PER_JOB) / steps);
+  const timesMs = [schedule.fromMs, schedule.toMs];
+  let seen = 0;
+  schedule.forEach((job, _share, startMs, endMs) => {
+    if (seen++ % stride === 0) timesMs.push(job.submitMs, startMs, endMs);
+  });
+  return TimeGrid.through(timesMs);
+}
+
+/** The level at which each share gets `min(demand, level / weightFactor)` and the parts add up to `supply`. */
+function fairLevel(supply: number, demands: Float64Array, weightFactors: readonly number[]): number {
+  // Each round passes what the satisfied shares leave to the others, so the level only rises.
+  for (let level = 0; ; ) {
+    let left = supply;
+    let claims = 0;
+    for (let share = 0; share < demands.length; share++) {
+      const demand = demands[share] as number;
+      const weightFactor = weightFactors[share] as number;
+      if (demand * weightFactor <= level) left -= demand;
+      else claims += 1 / weightFactor;
+    }
+    if (claims === 0 || left / claims <= level) return level;
+    level = left / claims;
+  }
+}
+
+/**
+ * Each share's entitlement to a CPU or GPU resource, in seconds of one: its weighted max-min fair part, moment by
+ * moment, of what was in use, given what each share had running or waiting. Dividing the use and not the capacity
+ * keeps room that nobody could use from counting against everyone, so entitlements add up to the total use.
+ */
+export function entitledSeconds(schedule: Schedule, resource: Exclude<ResourceName, "memoryBytes">): Float64Array {
+  const { shares, weightFactors } = schedule;
+  const grid = gridFor(schedule);
+  const demand = new Levels(grid, shares.length);
+  const use = new Levels(grid, 1);
+  schedule.forEach((job, share, startMs, endMs) => {
+    demand.hold(share, job[resource] / 1000, job.submitMs, endMs);
+    use.hold(0, job[resource] / 1000, startMs, endMs);
+  });
+
+  const entitled = new Float64Array(shares.length);
+  const supplies = Array.from(use.means(), (means) => means[0]);
+  let step = 0;
+  for (const demands of demand.means()) {
+    const level = fairLevel(supplies[step] as number, demands, weightFactors);
+    const seconds = grid.lengthMs(step++) / 1000;
+    for (let share = 0; share < shares.length; share++) {
+      const part = Math.min(demands[share] as number, level / (weightFactors[share] as number));
+      (entitled[share] as number) += part * seconds;
+    }
+  }
+  return entitled;
+}

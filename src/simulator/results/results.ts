@@ -1,0 +1,133 @@
+import { addTo, noResources, type ResourceName, type Resources, type ResourceTally } from "../../model/resources.ts";
+import type { Skips } from "../trace.ts";
+import { entitledSeconds } from "./entitlement.ts";
+import type { Schedule } from "./schedule.ts";
+import { boundedSlowdown, summarizeWaits, type Waits } from "./waits.ts";
+
+/** What is measured both of a share and of all jobs. A resource has fields only if it is both offered and used. */
+export interface Measures extends Waits {
+  readonly jobs: number;
+  readonly meanBoundedSlowdown: number;
+  /** The fraction of the CPU capacity that was booked, from the first submission to the last end. */
+  readonly utilization: number;
+  readonly gpuUtilization?: number;
+  readonly memoryUtilization?: number;
+  readonly cpuSeconds: number;
+  readonly gpuSeconds?: number;
+}
+
+export interface ShareResults extends Measures {
+  readonly share: string;
+  readonly weightFactor: number;
+  readonly entitledCpuSeconds: number;
+  /** 1 is fair; above it, the share was served ahead of others. */
+  readonly useOfEntitlement: number;
+  readonly entitledGpuSeconds?: number;
+  readonly gpuUseOfEntitlement?: number;
+}
+
+export interface Results extends Measures {
+  /** The order and the backfill, in words. */
+  readonly configuration: string;
+  readonly skipped: number;
+  readonly skippedByCause: Readonly<Record<string, number>>;
+  readonly spanSeconds: number;
+  /** The fraction of all CPU time that went to shares beyond their entitlement. */
+  readonly useBeyondEntitlement: number;
+  readonly capacity: { readonly cpus: number; readonly gpus?: number; readonly memoryBytes?: number };
+  readonly notes: readonly string[];
+  /** The largest use of CPU first. */
+  readonly shares: readonly ShareResults[];
+}
+
+export interface Setting {
+  readonly configuration: string;
+  readonly capacity: Resources;
+  readonly skips: readonly Skips[];
+  readonly notes: readonly string[];
+}
+
+class Tally {
+  readonly waitsMs: number[] = [];
+  /** Each amount times the milliseconds for which it was booked. */
+  readonly booked: ResourceTally = noResources();
+  slowdownSum = 0;
+
+  add(resources: Resources, waitMs: number, runMs: number): void {
+    this.waitsMs.push(waitMs);
+    this.slowdownSum += boundedSlowdown(waitMs, runMs);
+    addTo(this.booked, resources, runMs);
+  }
+}
+
+function sumSkips(skips: readonly Skips[]): [cause: string, count: number][] {
+  const sums: Skips = new Map();
+  for (const [cause, count] of skips.flatMap((part) => [...part])) sums.set(cause, (sums.get(cause) ?? 0) + count);
+  return [...sums].sort(([, a], [, b]) => b - a);
+}
+
+/** The schedule must have a job. */
+export function resultsOf(schedule: Schedule, { configuration, capacity, skips, notes }: Setting): Results {
+  const total = new Tally();
+  const tallies = schedule.shares.map(() => new Tally());
+  schedule.forEach((job, share, startMs, endMs) => {
+    total.add(job, startMs - job.submitMs, endMs - startMs);
+    tallies[share]?.add(job, startMs - job.submitMs, endMs - startMs);
+  });
+
+  const spanMs = schedule.toMs - schedule.fromMs;
+  // One pool of processors puts no bound on the other resources.
+  const counts = (name: ResourceName): boolean =>
+    total.booked[name] > 0 && capacity[name] > 0 && capacity[name] < Number.MAX_SAFE_INTEGER;
+  const measure = ({ waitsMs, slowdownSum, booked }: Tally): Measures => {
+    const utilization = (name: ResourceName): number => booked[name] / (capacity[name] * spanMs);
+    return {
+      jobs: waitsMs.length,
+      ...summarizeWaits(waitsMs),
+      meanBoundedSlowdown: slowdownSum / waitsMs.length,
+      utilization: utilization("cpuMillis"),
+      ...(counts("memoryBytes") && { memoryUtilization: utilization("memoryBytes") }),
+      ...(counts("gpuMillis") && { gpuUtilization: utilization("gpuMillis"), gpuSeconds: booked.gpuMillis / 1e6 }),
+      cpuSeconds: booked.cpuMillis / 1e6,
+    };
+  };
+
+  const cpuEntitlements = entitledSeconds(schedule, "cpuMillis");
+  const gpuEntitlements = counts("gpuMillis") ? entitledSeconds(schedule, "gpuMillis") : [];
+  const shares = tallies.map((tally, at): ShareResults => {
+    const measures = measure(tally);
+    const entitledCpuSeconds = cpuEntitlements[at] as number;
+    const entitledGpuSeconds = gpuEntitlements[at];
+    return {
+      share: schedule.shares[at] as string,
+      weightFactor: schedule.weightFactors[at] as number,
+      ...measures,
+      entitledCpuSeconds,
+      useOfEntitlement: entitledCpuSeconds > 0 ? measures.cpuSeconds / entitledCpuSeconds : 1,
+      ...(entitledGpuSeconds
+        ? { entitledGpuSeconds, gpuUseOfEntitlement: (measures.gpuSeconds ?? 0) / entitledGpuSeconds }
+        : {}),
+    };
+  });
+  shares.sort((a, b) => b.cpuSeconds - a.cpuSeconds || (a.share < b.share ? -1 : 1));
+
+  const { jobs, ...overall } = measure(total);
+  const causes = sumSkips(skips);
+  const excessSeconds = shares.reduce((sum, one) => sum + Math.max(0, one.cpuSeconds - one.entitledCpuSeconds), 0);
+  return {
+    configuration,
+    jobs,
+    skipped: causes.reduce((sum, [, count]) => sum + count, 0),
+    ...overall,
+    useBeyondEntitlement: excessSeconds / overall.cpuSeconds,
+    spanSeconds: spanMs / 1000,
+    capacity: {
+      cpus: capacity.cpuMillis / 1000,
+      ...(counts("gpuMillis") && { gpus: capacity.gpuMillis / 1000 }),
+      ...(counts("memoryBytes") && { memoryBytes: capacity.memoryBytes }),
+    },
+    skippedByCause: Object.fromEntries(causes),
+    notes,
+    shares,
+  };
+}

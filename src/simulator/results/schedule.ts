@@ -1,0 +1,60 @@
+import type { TraceJob } from "../trace.ts";
+
+/** What a replay gives. The times are indexed like the jobs, and NaN for one that was skipped. */
+interface Replay {
+  readonly startMs: Float64Array;
+  readonly endMs: Float64Array;
+  readonly weights: ReadonlyMap<string, number>;
+}
+
+type Visitor = (job: TraceJob, share: number, startMs: number, endMs: number) => void;
+
+/** The jobs of a replay that ran, with their shares numbered. */
+export class Schedule {
+  readonly shares: readonly string[];
+  /** Indexed like `shares`. */
+  readonly weightFactors: readonly number[];
+  readonly jobCount: number = 0;
+  /** The first submission. */
+  readonly fromMs: number = Number.POSITIVE_INFINITY;
+  /** The last end. */
+  readonly toMs: number = Number.NEGATIVE_INFINITY;
+  readonly #jobs: readonly TraceJob[];
+  readonly #replay: Replay;
+  /** -1 for a job that was skipped. */
+  readonly #shareOfJob: Int32Array;
+
+  constructor(jobs: readonly TraceJob[], replay: Replay) {
+    this.#jobs = jobs;
+    this.#replay = replay;
+    this.#shareOfJob = new Int32Array(jobs.length).fill(-1);
+    const numbers = new Map<string, number>();
+    for (let at = 0; at < jobs.length; at++) {
+      const { share, submitMs } = jobs[at] as TraceJob;
+      const endMs = replay.endMs[at] as number;
+      if (Number.isNaN(endMs)) continue;
+      const number = numbers.get(share) ?? numbers.size;
+      if (number === numbers.size) numbers.set(share, number);
+      this.#shareOfJob[at] = number;
+      this.jobCount++;
+      this.fromMs = Math.min(this.fromMs, submitMs);
+      this.toMs = Math.max(this.toMs, endMs);
+    }
+    this.shares = [...numbers.keys()];
+    this.weightFactors = this.shares.map((share) => replay.weights.get(share) ?? 1);
+  }
+
+  /** Whether another replay of the same trace started every job at the same time. */
+  equals(other: Schedule): boolean {
+    return this.#replay.startMs.every((startMs, at) => Object.is(startMs, other.#replay.startMs[at]));
+  }
+
+  /** In the order of submission. */
+  forEach(visit: Visitor): void {
+    const { startMs, endMs } = this.#replay;
+    for (let at = 0; at < this.#jobs.length; at++) {
+      const share = this.#shareOfJob[at] as number;
+      if (share >= 0) visit(this.#jobs[at] as TraceJob, share, startMs[at] as number, endMs[at] as number);
+    }
+  }
+}

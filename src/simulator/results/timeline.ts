@@ -1,0 +1,45 @@
+import { Levels } from "./levels.ts";
+import type { Schedule } from "./schedule.ts";
+import type { TimeGrid } from "./time-grid.ts";
+import { summarizeWaits, type Waits } from "./waits.ts";
+
+/** A series of means over the grid for each named share, then one for all the others. */
+export type ByShare = readonly (readonly number[])[];
+
+export interface Timeline {
+  readonly cpusInUse: ByShare;
+  readonly gpusInUse: ByShare;
+  readonly cpusWaiting: ByShare;
+  /** Of the jobs submitted in each step, if any were. */
+  readonly waits: readonly (Waits | undefined)[];
+}
+
+function seriesOf(levels: Levels, count: number): ByShare {
+  const rows = Array.from(levels.means(), (means) => [...means]);
+  return Array.from({ length: count }, (_, series) => rows.map((row) => row[series] as number));
+}
+
+/** The grid must cover the schedule. */
+export function timelineOf(schedule: Schedule, grid: TimeGrid, namedShares: readonly string[]): Timeline {
+  const others = namedShares.length;
+  const seriesOfShare = schedule.shares.map((share) =>
+    namedShares.includes(share) ? namedShares.indexOf(share) : others,
+  );
+  const cpusInUse = new Levels(grid, others + 1);
+  const gpusInUse = new Levels(grid, others + 1);
+  const cpusWaiting = new Levels(grid, others + 1);
+  const waitsMs = Array.from({ length: grid.steps }, (): number[] => []);
+  schedule.forEach(({ submitMs, cpuMillis, gpuMillis }, share, startMs, endMs) => {
+    const series = seriesOfShare[share] as number;
+    cpusInUse.hold(series, cpuMillis / 1000, startMs, endMs);
+    if (gpuMillis > 0) gpusInUse.hold(series, gpuMillis / 1000, startMs, endMs);
+    cpusWaiting.hold(series, cpuMillis / 1000, submitMs, startMs);
+    waitsMs[grid.stepAt(submitMs)]?.push(startMs - submitMs);
+  });
+  return {
+    cpusInUse: seriesOf(cpusInUse, others + 1),
+    gpusInUse: seriesOf(gpusInUse, others + 1),
+    cpusWaiting: seriesOf(cpusWaiting, others + 1),
+    waits: waitsMs.map((step) => (step.length > 0 ? summarizeWaits(step) : undefined)),
+  };
+}
