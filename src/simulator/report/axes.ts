@@ -15,7 +15,12 @@ export interface Scale {
 
 const MOST_INTERVALS = 4;
 const DAY_SECONDS = 86_400;
-const CLOCK_STEPS_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200];
+const ROUND_SECONDS = [
+  ...[1, 2, 5, 10, 15, 30],
+  ...[1, 2, 5, 10, 15, 30].map((minutes) => minutes * 60),
+  ...[1, 2, 3, 6, 12].map((hours) => hours * 3600),
+  ...[1, 2, 3, 5, 7, 14, 30, 60, 90, 180].map((days) => days * DAY_SECONDS),
+];
 
 /** The least of 1, 2, 2.5 or 5 times a power of ten that is no less than `least`. */
 function roundStep(least: number): number {
@@ -25,8 +30,8 @@ function roundStep(least: number): number {
 
 function roundSeconds(least: number): number {
   if (least < 1) return roundStep(least);
-  const onTheClock = CLOCK_STEPS_SECONDS.find((step) => step >= least);
-  return onTheClock ?? DAY_SECONDS * Math.ceil(roundStep(least / DAY_SECONDS));
+  const listed = ROUND_SECONDS.find((step) => step >= least);
+  return listed ?? DAY_SECONDS * Math.ceil(roundStep(least / DAY_SECONDS));
 }
 
 function scaleBy(step: number, largest: number, word: (value: number) => string): Scale {

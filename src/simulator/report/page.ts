@@ -10,7 +10,7 @@ import { duration, howMany, remarks, signed, verdict, workload } from "./words.t
 
 // These bound the size of the page.
 const MOST_BARS = 16;
-const MOST_ROWS = 40;
+const MOST_ROWS = 25;
 const MOST_REMARKS = 30;
 const LONGEST_REMARK = 500;
 
@@ -39,7 +39,9 @@ function renderShifts(first: Results, second: Comparison): Markup {
   });
   const isCut = shifts.length > 0 && shifts.length < second.shareChanges.length;
   return html`<section><h2>Who gains and who loses</h2>
-<p>${verdict(second)}${isCut && " These are the largest changes each way."}</p><div class="shifts">${rows}</div></section>`;
+<p>${verdict(second)}</p>
+<p class="aside">The change in mean wait${isCut && ", for the shares whose total wait changes most each way"}.</p>
+<div class="shifts">${rows}</div></section>`;
 }
 
 function renderRemarks(all: readonly string[]): Markup {

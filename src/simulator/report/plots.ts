@@ -7,7 +7,7 @@ import { type Layer, renderChart, renderLegend, stacked } from "./chart.ts";
 import { html, type Markup } from "./markup.ts";
 import { duration, howMany } from "./words.ts";
 
-const STEPS = 160;
+const STEPS = 100;
 /** As many as the style sheet has colours. */
 const MOST_NAMED_SHARES = 7;
 

@@ -43,7 +43,7 @@ figure { margin: .5rem 0 0; container-type: inline-size }
 .y { position: absolute; width: 100%; border-bottom: 1px solid var(--rule) }
 .y span { position: absolute; right: 100%; padding-right: .4rem; transform: translateY(-50%) }
 .x { position: absolute; top: 100%; padding: .2rem 0 0 .2rem; border-left: 1px solid var(--faint) }
-@container (max-width: 34rem) { .x.date:nth-child(even of .x) { display: none } }
+@container (max-width: 29rem) { .x.date:nth-child(even of .x) { display: none } }
 .legend { display: flex; flex-wrap: wrap; gap: 0 1rem; margin: .25rem 0; padding: 0; list-style: none; font-size: .85rem }
 .legend i { display: inline-block; width: .75rem; height: .75rem; margin-right: .35rem; background: var(--color) }
 .share0 { --color: #3b7dd8 } .share1 { --color: #e69f00 } .share2 { --color: #1a9e77 } .share3 { --color: #cc79a7 }

@@ -1,6 +1,6 @@
 import type { Comparison, ShareChange } from "../results/comparison.ts";
 import type { Measures, Results, ShareResults } from "../results/results.ts";
-import { bookedTime, duration, figure, percentage, signed } from "./words.ts";
+import { bookedTime, duration, figure, percentage, ratio, signed } from "./words.ts";
 
 /** Worded once, for both the terminal and the page. The first column holds names and the others figures. */
 export interface WordTable {
@@ -24,10 +24,6 @@ export interface Shift {
 
 function ifKnown(number: number | undefined, word: (number: number) => string): string | undefined {
   return number === undefined ? undefined : word(number);
-}
-
-function ratio(number: number): string {
-  return number.toFixed(2);
 }
 
 /** Leaves out the columns that are empty. */
@@ -56,7 +52,7 @@ const OVERALL: readonly Measure[] = [
   { title: "Median wait", field: "medianWaitSeconds", word: duration },
   { title: "95th percentile wait", field: "p95WaitSeconds", word: duration },
   { title: "Longest wait", field: "maxWaitSeconds", word: duration },
-  { title: "Mean bounded slowdown", field: "meanBoundedSlowdown", word: figure },
+  { title: "Mean bounded slowdown", field: "meanBoundedSlowdown", word: ratio },
   { title: "CPU utilisation", field: "utilization", word: percentage, wordChange: points },
   { title: "GPU utilisation", field: "gpuUtilization", word: percentage, wordChange: points },
   { title: "Memory utilisation", field: "memoryUtilization", word: percentage, wordChange: points },
@@ -89,7 +85,7 @@ export function shareTable({ shares }: Results, mostRows: number): WordTable {
     { title: "Mean wait", text: (row) => duration(row.meanWaitSeconds) },
     { title: "Median", text: (row) => duration(row.medianWaitSeconds) },
     { title: "95th", text: (row) => duration(row.p95WaitSeconds) },
-    { title: "Slowdown", text: (row) => figure(row.meanBoundedSlowdown) },
+    { title: "Slowdown", text: (row) => ratio(row.meanBoundedSlowdown) },
     { title: "CPU time", text: (row) => bookedTime(row.cpuSeconds) },
     { title: "CPU", text: (row) => percentage(row.utilization) },
     { title: "Use/entitled", text: (row) => ratio(row.useOfEntitlement) },
@@ -100,21 +96,25 @@ export function shareTable({ shares }: Results, mostRows: number): WordTable {
   return tabulate(headings, shares.slice(0, mostRows), shares.length);
 }
 
-/** From the largest gain to the largest loss. Of too many, it keeps both ends. */
+/**
+ * From the largest gain to the largest loss. Of too many, it keeps those whose total wait changes most each way,
+ * because the largest changes of the mean belong to shares with a job or two.
+ */
 export function largestShifts(first: Results, second: Comparison, most: number): Shift[] {
-  const all = second.shareChanges;
-  const gains = all.filter(({ outcome }) => outcome === "gains");
-  const losses = all.filter(({ outcome }) => outcome === "loses");
-  const lossRows = Math.min(losses.length, Math.max(Math.floor(most / 2), most - gains.length));
-  const ends = [...gains.slice(0, most - lossRows), ...losses.slice(losses.length - lossRows)];
-  const shown = all.length <= most ? all : ends;
-  const resultsIn = ({ shares }: Results, name: string): ShareResults =>
-    shares.find(({ share }) => share === name) as ShareResults;
-  return shown.map((change) => ({
+  const [befores, afters] = [first, second].map(({ shares }) => new Map(shares.map((one) => [one.share, one])));
+  const all = second.shareChanges.map((change) => ({
     change,
-    before: resultsIn(first, change.share),
-    after: resultsIn(second, change.share),
+    before: befores?.get(change.share) as ShareResults,
+    after: afters?.get(change.share) as ShareResults,
   }));
+  if (all.length <= most) return all;
+  const totalOf = ({ change, before }: Shift): number => Math.abs(change.meanWaitSeconds) * before.jobs;
+  const ranked = (outcome: ShareChange["outcome"]): Shift[] =>
+    all.filter(({ change }) => change.outcome === outcome).sort((a, b) => totalOf(b) - totalOf(a));
+  const gains = ranked("gains");
+  const losses = ranked("loses").slice(0, Math.max(Math.floor(most / 2), most - gains.length));
+  const kept = new Set([...gains.slice(0, most - losses.length), ...losses]);
+  return all.filter((shift) => kept.has(shift));
 }
 
 export function changeTable(first: Results, second: Comparison, mostRows: number): WordTable {
@@ -128,7 +128,7 @@ export function changeTable(first: Results, second: Comparison, mostRows: number
     { title: "Jobs", text: ({ before }) => figure(before.jobs) },
     { title: "Mean wait", text: both((side) => duration(side.meanWaitSeconds)) },
     { title: "Change", text: ({ change }) => signed(change.meanWaitSeconds, duration) },
-    { title: "Slowdown", text: both((side) => figure(side.meanBoundedSlowdown)) },
+    { title: "Slowdown", text: both((side) => ratio(side.meanBoundedSlowdown)) },
     { title: "Use/entitled", text: both((side) => ratio(side.useOfEntitlement)) },
   ];
   return tabulate(headings, largestShifts(first, second, mostRows), second.shareChanges.length);

@@ -4,9 +4,14 @@ import type { Comparison } from "../results/comparison.ts";
 import type { Results } from "../results/results.ts";
 
 const GROUPED = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
+const TWO_PLACES = new Intl.NumberFormat("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 
 export function figure(number: number): string {
   return GROUPED.format(Math.abs(number) >= 1000 ? Math.round(number) : number);
+}
+
+export function ratio(number: number): string {
+  return TWO_PLACES.format(number);
 }
 
 export function howMany(count: number, noun: string): string {
