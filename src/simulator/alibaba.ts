@@ -2,17 +2,19 @@
 import { type JobShape, makeShape } from "../model/job-shape.ts";
 import { GPU_MODEL_LABEL, type NodeInfo } from "../model/node.ts";
 import { quote } from "../model/refusal.ts";
+import { readInputFile } from "./input-file.ts";
 import { MOST_PODS, type Pod } from "./pod.ts";
-import { readTable, readWholeFile, type Table } from "./table.ts";
+import { readTable, type Table, type TableLayout } from "./table.ts";
 import type { TableRow } from "./table-row.ts";
 
 const MIB = 2 ** 20;
+const LARGEST_LIST_BYTES = 128 * MIB;
 const MOST_NODES = 100_000;
 const MOST_CPU_MILLIS = 100_000_000;
 const MOST_MEMORY_MIB = 2 ** 30;
 const MOST_GPUS = 256;
 
-const PODS = {
+export const PODS = {
   noun: "pods",
   required: ["cpu_milli", "memory_mib"],
   optional: ["name", "num_gpu", "gpu_milli", "gpu_spec"],
@@ -26,7 +28,7 @@ const NODES = {
   mostRows: MOST_NODES,
 } as const;
 
-type PodRow = TableRow<(typeof PODS)["required" | "optional"][number]>;
+type PodRow = Pick<TableRow<(typeof PODS)["required" | "optional"][number]>, "text" | "wholeNumber" | "refusal">;
 
 function gpuMillisOf(row: PodRow): number {
   const gpus = row.wholeNumber("num_gpu", 0, MOST_GPUS, Math.sign(row.wholeNumber("gpu_milli", 0, 1000, 0)));
@@ -39,7 +41,7 @@ function gpuMillisOf(row: PodRow): number {
   return gpus * each;
 }
 
-function shapeIn(row: PodRow): JobShape {
+export function shapeIn(row: PodRow): JobShape {
   const cpuMillis = row.wholeNumber("cpu_milli", 1, MOST_CPU_MILLIS);
   const memoryBytes = row.wholeNumber("memory_mib", 0, MOST_MEMORY_MIB) * MIB;
   const gpuMillis = gpuMillisOf(row);
@@ -49,10 +51,18 @@ function shapeIn(row: PodRow): JobShape {
   return makeShape({ cpuMillis, memoryBytes, gpuMillis, gpuModels });
 }
 
+function readList<Column extends string, Item>(
+  path: string,
+  layout: TableLayout<Column>,
+  itemOf: (row: TableRow<Column>) => Item,
+): Promise<Table<Item>> {
+  return readInputFile(path, { mostBytes: LARGEST_LIST_BYTES }, (input) => readTable(input, layout, itemOf));
+}
+
 /** Pods of equal shape share one `JobShape`. */
 export async function readPods(path: string): Promise<Table<Pod>> {
   const shapes = new Map<string, JobShape>();
-  return readTable(await readWholeFile(path), PODS, (row) => {
+  return readList(path, PODS, (row) => {
     const fresh = shapeIn(row);
     const shape = shapes.get(fresh.key) ?? fresh;
     shapes.set(shape.key, shape);
@@ -62,7 +72,7 @@ export async function readPods(path: string): Promise<Table<Pod>> {
 
 export async function readNodes(path: string): Promise<Table<NodeInfo>> {
   const lines = new Map<string, number>();
-  return readTable(await readWholeFile(path), NODES, (row): NodeInfo => {
+  return readList(path, NODES, (row): NodeInfo => {
     const name = row.text("sn");
     if (name === undefined) throw row.refusal("sn", "has no value; give the node a name");
     if (lines.has(name)) throw row.refusal("sn", `${quote(name)} is on line ${lines.get(name)} too; rename one`);

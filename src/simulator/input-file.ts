@@ -35,6 +35,16 @@ export class BadFile extends Refusal {
   }
 }
 
+/** It may read the file to its end, which uses it up. */
+export async function isBlank(input: InputFile): Promise<boolean> {
+  let blank = input.head.every((text) => text.trim() === "");
+  if (!blank) return false;
+  await input.eachLine((text) => {
+    blank &&= text.trim() === "";
+  });
+  return blank;
+}
+
 type Chunks = AsyncGenerator<Buffer, void>;
 
 async function* counted(

@@ -2,11 +2,25 @@ import { quote } from "../model/refusal.ts";
 import { BadFile } from "./input-file.ts";
 
 /** What data tools write in a cell that has no value. */
-const NO_VALUE = /^(?:-|n\/?a|nan|null|none|\\N)$/i;
-/** A mark before three digits may separate thousands or decimals, so it matches neither of these. */
-const PLAIN_NUMBER = /^[+-]?\d+(?:[.,](?:\d{1,2}|\d{4,}))?$/;
-const SCIENTIFIC_NUMBER = /^\d(?:[.,]\d+)?e\+?\d+$/i;
+const NO_VALUE = /^(?:-|#?n\/?a|<na>|na[nt]|null|none|\\N)$/i;
+const DIGITS = /^\d+$/;
+const DECIMAL_NUMBER = /^[+-]?(?:\d+(?:[.,]\d+)?|[.,]\d+)(?:e[+-]?\d+)?$/i;
+/** A lone mark before three digits may separate thousands or decimals. */
+export const AMBIGUOUS_NUMBER = /^[+-]?[1-9]\d{0,2}[.,]\d{3}$/;
+const GROUPED_NUMBER = /^[1-9]\d{0,2}(?:(?:,\d{3}){2,}|(?:,\d{3})+\.\d+)$/;
+const CONTINENTAL_NUMBER = /^[1-9]\d{0,2}(?:(?:\.\d{3}){2,}|(?:\.\d{3})+,\d+)$/;
 const SPACE_BETWEEN_THOUSANDS = /(?<=\d)[\s'’](?=\d{3}(?!\d))/g;
+const TOTAL_LABEL = /^\s*(?:grand |sub)?totals?:?\s*$/i;
+
+/** NaN unless it is a number that can be read in only one way. */
+export function plainNumber(text: string): number {
+  if (DIGITS.test(text)) return Number(text);
+  const digits = text.replace(SPACE_BETWEEN_THOUSANDS, "");
+  if (GROUPED_NUMBER.test(digits)) return Number(digits.replaceAll(",", ""));
+  if (CONTINENTAL_NUMBER.test(digits)) return Number(digits.replaceAll(".", "").replace(",", "."));
+  const isNumber = DECIMAL_NUMBER.test(digits) && !AMBIGUOUS_NUMBER.test(digits);
+  return isNumber ? Number(digits.replace(",", ".")) : Number.NaN;
+}
 
 /** One record of a table. Whatever it refuses, it names the file, line and column. */
 export class TableRow<Column extends string> {
@@ -26,9 +40,19 @@ export class TableRow<Column extends string> {
     return new BadFile(`${this.#file}:${this.line}`, `${column}: ${message}`);
   }
 
+  get isTotal(): boolean {
+    return TOTAL_LABEL.test(this.#cells[0] ?? "");
+  }
+
+  /** As it is written, for a name, which may well be "nan". */
+  cell(column: Column): string {
+    const at = this.#positions.get(column);
+    return at === undefined ? "" : (this.#cells[at]?.trim() ?? "");
+  }
+
   /** Undefined if the cell has no value, or the table no such column. */
   text(column: Column): string | undefined {
-    const text = this.#cells[this.#positions.get(column) ?? -1]?.trim();
+    const text = this.cell(column);
     return text && !NO_VALUE.test(text) ? text : undefined;
   }
 
@@ -39,9 +63,7 @@ export class TableRow<Column extends string> {
       if (fallback === undefined) throw this.refusal(column, "has no value; write a whole number");
       return fallback;
     }
-    const digits = text.replace(SPACE_BETWEEN_THOUSANDS, "");
-    const isNumber = PLAIN_NUMBER.test(digits) || SCIENTIFIC_NUMBER.test(digits);
-    const number = isNumber ? Number(digits.replace(",", ".")) : Number.NaN;
+    const number = plainNumber(text);
     if (!Number.isInteger(number)) {
       throw this.refusal(column, `${quote(text)} is not a whole number; write digits alone, with no unit or separator`);
     }

@@ -1,15 +1,17 @@
 import { CsvError, parse } from "csv-parse/sync";
 import { quote } from "../model/refusal.ts";
 import { nearest } from "../model/spelling.ts";
-import { BadFile, readInputFile } from "./input-file.ts";
+import { BadFile, type InputFile, isBlank } from "./input-file.ts";
 import { TableRow } from "./table-row.ts";
 
-const DELIMITERS = [",", ";", "\t", "|"];
+export const DELIMITERS = [",", ";", "\t", "|"];
 /** A title or comments may come first. */
 const LAST_HEADER_LINE = 50;
-const LONGEST_RECORD = 65_536;
+export const LONGEST_RECORD = 65_536;
 const MOST_COLUMNS_LISTED = 12;
-const TOTAL_LABEL = /^(?:grand |sub)?totals?:?$/i;
+const LINES_PER_BATCH = 500;
+/** What `sacct` prints under its titles, a run of dashes for each column. */
+const RULER = /^ *-+(?: +-+)+ *$/;
 
 export interface TableLayout<Column extends string> {
   /** What the rows are, in the plural. */
@@ -25,26 +27,18 @@ export interface Table<Item> {
   readonly warnings: readonly string[];
 }
 
-interface InputFile {
-  readonly file: string;
-  readonly text: string;
-}
-
-export function readWholeFile(path: string): Promise<InputFile> {
-  return readInputFile(path, { mostBytes: 128 * 2 ** 20 }, async ({ file, eachLine }) => {
-    const pieces: string[] = [];
-    await eachLine((text) => (text === "" && pieces.length > 1e6 ? 0 : pieces.push(text)));
-    return { file, text: pieces.join("\n") };
-  });
-}
-
-interface Header {
+export interface Header {
+  /** 0 where the titles are not the file's own. */
   readonly line: number;
   readonly delimiter: string;
   readonly titles: readonly string[];
+  /** Where each column starts, in a table of fixed widths. */
+  readonly starts?: readonly number[];
 }
 
-function columnOf(title: string): string {
+export type RecordVisitor = (cells: string[], line: number) => void;
+
+export function columnOf(title: string): string {
   return title
     .toLowerCase()
     .replace(/^[\s#]+/, "")
@@ -52,7 +46,7 @@ function columnOf(title: string): string {
     .replace(/[\s-]+/g, "_");
 }
 
-function titlesIn(line: string, delimiter: string): string[] {
+export function cellsIn(line: string, delimiter: string): string[] {
   try {
     return parse(line.slice(0, LONGEST_RECORD), { delimiter, trim: true, relax_quotes: true })[0] ?? [];
   } catch {
@@ -61,15 +55,27 @@ function titlesIn(line: string, delimiter: string): string[] {
   }
 }
 
-/** The line and delimiter that give the most known columns. */
-function findHeader(text: string, known: readonly string[]): Header | undefined {
-  let [best, most] = [undefined as Header | undefined, 0];
-  for (const [at, line] of text.split("\n", LAST_HEADER_LINE).entries()) {
-    for (const delimiter of DELIMITERS) {
-      const titles = titlesIn(line, delimiter);
-      const matches = titles.filter((title) => known.includes(columnOf(title))).length;
-      if (matches > most) [best, most] = [{ line: at + 1, delimiter, titles }, matches];
+function cut(text: string, starts: readonly number[]): string[] {
+  return starts.map((start, at) => text.slice(start, starts[at + 1]).trim());
+}
+
+function* possibleHeaders(head: readonly string[]): Generator<Header> {
+  for (const [at, text] of head.slice(0, LAST_HEADER_LINE).entries()) {
+    const below = head[at + 1] ?? "";
+    if (RULER.test(below)) {
+      const starts = [...below.matchAll(/-+/g)].map(({ index }) => index);
+      yield { line: at + 1, delimiter: " ", titles: cut(text, starts), starts };
     }
+    for (const delimiter of DELIMITERS) yield { line: at + 1, delimiter, titles: cellsIn(text, delimiter) };
+  }
+}
+
+/** The line and delimiter that give the most known columns. */
+export function findHeader({ head }: InputFile, isKnown: (title: string) => boolean): Header | undefined {
+  let [best, most] = [undefined as Header | undefined, 0];
+  for (const header of possibleHeaders(head)) {
+    const matches = header.titles.filter(isKnown).length;
+    if (matches > most) [best, most] = [header, matches];
   }
   return best;
 }
@@ -106,69 +112,134 @@ function matchColumns<Column extends string>(
   return { positions, warnings: listed.length > 0 ? [`${place}: ignored columns: ${listed.join(", ")}`] : [] };
 }
 
-/** Calls `visit` with each record from the header on, and the line on which it starts. */
-function eachRecord({ file, text }: InputFile, header: Header, visit: (cells: string[], line: number) => void): void {
-  // Cut, not skipped by the parser, so that a stray quote in a title does no harm.
-  const above = text.split("\n", header.line - 1).reduce((length, line) => length + line.length + 1, 0);
-  let line = header.line;
-  try {
-    parse(text.slice(above), {
-      delimiter: header.delimiter,
-      record_delimiter: "\n",
-      max_record_size: LONGEST_RECORD,
-      relax_column_count: true,
-      relax_quotes: true,
-      trim: true,
-      on_record: (cells, { lines }): undefined => {
-        visit(cells, line);
-        line = header.line + lines;
-      },
-    });
-  } catch (error) {
-    if (!(error instanceof CsvError)) throw error;
-    const title = header.titles[Number(error.index)];
-    const fault =
-      error.code === "CSV_MAX_RECORD_SIZE"
-        ? `the row is over the limit of ${LONGEST_RECORD} characters; look for a quote that is never closed`
-        : 'a quote is not closed at the end of its cell; close it, and write a quote inside a cell as ""';
-    throw new BadFile(`${file}:${line}`, title ? `${columnOf(title)}: ${fault}` : fault);
-  }
+function badRecord(place: string, title: string | undefined, isTooLong: boolean): BadFile {
+  const fault = isTooLong
+    ? `the row is over the limit of ${LONGEST_RECORD} characters; look for a quote that is never closed`
+    : 'a quote is not closed at the end of its cell; close it, and write a quote inside a cell as ""';
+  return new BadFile(place, title ? `${columnOf(title)}: ${fault}` : fault);
 }
 
-/** Reads a table with a header, as a spreadsheet or a script saves it, and makes an item of each row. */
-export function readTable<Column extends string, Item>(
+async function eachDelimitedRecord(input: InputFile, header: Header, visit: RecordVisitor): Promise<void> {
+  const { delimiter, titles } = header;
+  /** Lines that wait for the parser, which is too costly to start for each. The first has the number `next`. */
+  let [batch, next, batchSize] = [[] as string[], 0, LINES_PER_BATCH];
+
+  function parseBatch(isLast: boolean): void {
+    const first = next;
+    try {
+      parse(`${batch.join("\n")}\n`, {
+        delimiter,
+        record_delimiter: "\n",
+        max_record_size: LONGEST_RECORD,
+        relax_column_count: true,
+        relax_quotes: true,
+        trim: true,
+        on_record: (cells, { lines }): undefined => {
+          visit(cells, next);
+          next = first + lines;
+        },
+      });
+      batch = [];
+    } catch (error) {
+      if (!(error instanceof CsvError)) throw error;
+      if (isLast || error.code !== "CSV_QUOTE_NOT_CLOSED") {
+        throw badRecord(`${input.file}:${next}`, titles[Number(error.index)], error.code === "CSV_MAX_RECORD_SIZE");
+      }
+      // The cell goes on in the next batch.
+      batch = batch.slice(next - first);
+    }
+    batchSize = batch.length + LINES_PER_BATCH;
+  }
+
+  await input.eachLine((text, line) => {
+    if (line <= header.line) return;
+    if (batch.length === 0) {
+      if (text.length <= LONGEST_RECORD && !text.includes('"')) return visit(text.split(delimiter), line);
+      next = line;
+    }
+    if (batch.push(text) >= batchSize || text.length > LONGEST_RECORD) parseBatch(false);
+  });
+  if (batch.length > 0) parseBatch(true);
+}
+
+/** Calls `visit` with each record below the header, and the line on which it starts. Cells may be padded. */
+export function eachRecord(input: InputFile, header: Header, visit: RecordVisitor): Promise<void> {
+  const { starts } = header;
+  if (!starts) return eachDelimitedRecord(input, header, visit);
+  return input.eachLine((text, line) => {
+    if (line <= header.line || RULER.test(text)) return;
+    if (starts.some((start) => text.charAt(start - 1).trim() !== "" && text.charAt(start).trim() !== "")) {
+      if (text.startsWith("#")) return;
+      throw new BadFile(
+        `${input.file}:${line}`,
+        "does not line up with the dashes under the titles; mend or remove it",
+      );
+    }
+    visit(cut(text, starts), line);
+  });
+}
+
+/** Makes rows of records, but for blank ones, comments and repeats of the header. */
+export function rowVisitor<Column extends string>(
+  file: string,
+  { titles, delimiter }: Header,
+  positions: ReadonlyMap<Column, number>,
+  visit: (row: TableRow<Column>) => void,
+): RecordVisitor {
+  const known = [...positions.values()].map((at) => ({ at, title: columnOf(titles[at] ?? "") }));
+  return (cells, line) => {
+    const width = cells.findLastIndex((cell) => cell.trim() !== "") + 1;
+    const isComment = cells[0]?.trimStart().startsWith("#") && (cells.length < titles.length || width === 1);
+    if (width === 0 || isComment || known.every(({ at, title }) => columnOf(cells[at] ?? "") === title)) return;
+    if (width > titles.length) {
+      const mend = `put quotes around a value that holds ${quote(delimiter)}`;
+      throw new BadFile(`${file}:${line}`, `has ${width} cells, but the header has ${titles.length}; ${mend}`);
+    }
+    visit(new TableRow(file, line, cells, positions));
+  };
+}
+
+/** Visits the rows of a table with a header, as a spreadsheet or a script saves it. Returns warnings. */
+export async function eachRow<Column extends string>(
+  input: InputFile,
+  layout: TableLayout<Column>,
+  visit: (row: TableRow<Column>) => void,
+  givenHeader?: Header,
+): Promise<string[]> {
+  const { file } = input;
+  const { noun, required, optional, mostRows } = layout;
+  const known: string[] = [...required, ...optional];
+  const header = givenHeader ?? findHeader(input, (title) => known.includes(columnOf(title)));
+  if (!header) {
+    const fault = (await isBlank(input)) ? "is empty" : "has no header";
+    throw new BadFile(`${file}:1`, `${fault}; a list of ${noun} starts with a line such as ${known.join(",")}`);
+  }
+  const { positions, warnings } = matchColumns(`${file}:${header.line || 1}`, header.titles, layout);
+  let count = 0;
+  const visitRow = (row: TableRow<Column>): void => {
+    if (row.isTotal) {
+      throw new BadFile(
+        `${file}:${row.line}`,
+        `looks like a total; remove it, or rename it if it is one of the ${noun}`,
+      );
+    }
+    if (++count > mostRows) {
+      throw new BadFile(`${file}:${row.line}`, `is over the limit of ${mostRows} ${noun}; use a sample of them`);
+    }
+    visit(row);
+  };
+  await eachRecord(input, header, rowVisitor(file, header, positions, visitRow));
+  if (count === 0) throw new BadFile(`${file}:${header.line}`, `has a header but no ${noun}; add a row for each`);
+  return warnings;
+}
+
+/** Makes an item of each row. */
+export async function readTable<Column extends string, Item>(
   input: InputFile,
   layout: TableLayout<Column>,
   itemOf: (row: TableRow<Column>) => Item,
-): Table<Item> {
-  const { file, text } = input;
-  const { noun, required, optional, mostRows } = layout;
-  const known = [...required, ...optional];
-  const header = findHeader(text, known);
-  if (!header) {
-    const fault = text.trim() === "" ? "is empty" : "has no header";
-    throw new BadFile(`${file}:1`, `${fault}; a list of ${noun} starts with a line such as ${known.join(",")}`);
-  }
-  const { titles } = header;
-  const { positions, warnings } = matchColumns(`${file}:${header.line}`, titles, layout);
-  const places = [...positions];
+): Promise<Table<Item>> {
   const rows: Item[] = [];
-  eachRecord(input, header, (cells, line) => {
-    const width = cells.findLastIndex((cell) => cell !== "") + 1;
-    const isComment = cells[0]?.startsWith("#") && cells.length < titles.length;
-    if (width === 0 || isComment || places.every(([column, at]) => columnOf(cells[at] ?? "") === column)) return;
-    if (width > titles.length) {
-      const mend = `put quotes around a value that holds ${quote(header.delimiter)}`;
-      throw new BadFile(`${file}:${line}`, `has ${width} cells, but the header has ${titles.length}; ${mend}`);
-    }
-    if (TOTAL_LABEL.test(cells[0] ?? "")) {
-      throw new BadFile(`${file}:${line}`, `looks like a total; remove it, or rename it if it is one of the ${noun}`);
-    }
-    if (rows.length === mostRows) {
-      throw new BadFile(`${file}:${line}`, `is over the limit of ${mostRows} ${noun}; use a sample of them`);
-    }
-    rows.push(itemOf(new TableRow(file, line, cells, positions)));
-  });
-  if (rows.length === 0) throw new BadFile(`${file}:${header.line}`, `has a header but no ${noun}; add a row for each`);
+  const warnings = await eachRow(input, layout, (row) => rows.push(itemOf(row)));
   return { rows, warnings };
 }

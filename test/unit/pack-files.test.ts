@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { readNodes, readPods } from "../../src/simulator/alibaba.ts";
+import { readInputFile } from "../../src/simulator/input-file.ts";
 import { readTable } from "../../src/simulator/table.ts";
 import { scratchDirectory } from "../support/scratch.ts";
 
@@ -104,14 +105,16 @@ test.each([
 });
 
 test("a file that gunzips past the limit is refused", async () => {
-  const path = saved(Buffer.concat(Array(129).fill(gzipSync(Buffer.alloc(MIB, "\n")))));
+  const path = saved(Buffer.concat(Array(129).fill(gzipSync(Buffer.alloc(MIB, `${" ".repeat(1023)}\n`)))));
   await expect(readPods(path)).rejects.toThrow("is over the limit of 128 MiB");
 });
 
-test("a table stops at its limit of rows", () => {
+test("a table stops at its limit of rows", async () => {
   const layout = { noun: "things", required: ["n"], optional: [], mostRows: 2 };
-  const read = () => readTable({ file: "f", text: "n\n1\n2\n3\n" }, layout, (row) => row.text("n"));
-  expect(read).toThrow("f:4: is over the limit of 2 things");
+  const read = readInputFile(saved("n\n1\n2\n3\n"), { mostBytes: MIB }, (input) =>
+    readTable(input, layout, (row) => row.text("n")),
+  );
+  await expect(read).rejects.toThrow(":4: is over the limit of 2 things");
 });
 
 test("nodes have their capacity and model, and a name of their own", async () => {

@@ -1,15 +1,36 @@
-import { BadFile, readInputFile } from "../input-file.ts";
+import { BadFile, type InputFile, isBlank, readInputFile } from "../input-file.ts";
 import type { Trace } from "../trace.ts";
+import { readJobTable } from "./job-table.ts";
 import type { TraceOptions } from "./options.ts";
+import { isPodList, readPodTrace } from "./pod-trace.ts";
 import { readSwf, swfLayoutOf } from "./swf.ts";
+import { givenHeaderOf, ownHeaderOf } from "./trace-header.ts";
 
 const LARGEST_TRACE_BYTES = 16 * 2 ** 30;
 
-/** Reads a job log, or standard input for `-`. The content tells the format. */
+function unknownFormat({ file, head }: InputFile): BadFile {
+  const firstLine = head.find((text) => text.trim() !== "")?.trim() ?? "";
+  const fault = firstLine.startsWith(";")
+    ? "has no job of 18 numbers, as an SWF log has; write -1 for an unknown field"
+    : "has no header that names its columns; name them all in order, as in --columns JobID,User,Submit,Start,End,NCPUS";
+  return new BadFile(`${file}:1`, fault);
+}
+
+async function readJobs(input: InputFile, options: TraceOptions): Promise<Trace> {
+  const { file, head } = input;
+  if (await isBlank(input)) throw new BadFile(`${file}:1`, "is empty; give a log of jobs");
+  if (/^\s*(?:\[\s*)?\{\s*"/.test(head.slice(0, 3).join(""))) {
+    throw new BadFile(`${file}:1`, "is JSON; use `fairlead export` without --json, `sacct --parsable2`, or a CSV file");
+  }
+  const header = options.columns ? givenHeaderOf(input, options.columns) : ownHeaderOf(input);
+  if (header) return isPodList(header) ? readPodTrace(input, header) : readJobTable(input, header, options);
+  const swf = swfLayoutOf(input);
+  if (!swf) throw unknownFormat(input);
+  return readSwf(input, swf, options);
+}
+
+/** Reads a log of jobs, or standard input for `-`. The content tells the format. */
 export async function readTrace(path: string, options: TraceOptions = {}): Promise<Trace> {
-  return readInputFile(path, { mostBytes: LARGEST_TRACE_BYTES, onProgress: options.onProgress }, (input) => {
-    const swf = swfLayoutOf(input);
-    if (!swf) throw new BadFile(input.file, "is not in the Standard Workload Format");
-    return readSwf(input, swf, options);
-  });
+  const inputOptions = { mostBytes: LARGEST_TRACE_BYTES, onProgress: options.onProgress };
+  return readInputFile(path, inputOptions, (input) => readJobs(input, options));
 }

@@ -1,7 +1,9 @@
 // The Standard Workload Format of the Parallel Workloads Archive.
 import { quote } from "../../model/refusal.ts";
 import { BadFile, type InputFile } from "../input-file.ts";
+import { plainNumber } from "../table-row.ts";
 import type { Trace } from "../trace.ts";
+import { EARLIEST_DATE_MS } from "./date-text.ts";
 import type { TraceOptions } from "./options.ts";
 import { LONGEST_RUN_MS, MOST_CPUS, TraceBuilder } from "./trace-builder.ts";
 
@@ -9,12 +11,8 @@ const FIELD_COUNT = 18;
 /** Up to the status. Some logs have names in the later ones. */
 const LEADING_NUMBERS = 11;
 const SEPARATORS = [/\s+/, /\s*,\s*/, /\s*;\s*/, /\s*\|\s*/];
-const NUMBER = /^[+-]?\d+(?:\.\d+)?(?:e\+?\d+)?$/i;
-/** A mark before three digits may separate thousands or decimals. */
-const AMBIGUOUS_NUMBER = /^[1-9]\d{0,2}\.(?!000)\d{3}$/;
+const NUMBER = /^[+-]?\d[\d.,]*(?:e\+?\d+)?$/i;
 const HEADER_COMMENT = /^;\s*(MaxProcs|UnixStartTime)\s*:\s*(\d{1,12})[\s,;]*$/i;
-/** A smaller submit time counts from the start of the log. */
-const EARLIEST_DATE_MS = Date.UTC(1990, 0);
 
 interface Field {
   readonly number: number;
@@ -65,7 +63,7 @@ export async function readSwf(input: InputFile, layout: SwfLayout, { shareBy }: 
 
   function numberIn(fields: readonly string[], line: number, { number, name, most }: Field): number {
     const text = fields[number - 1] ?? "";
-    const value = NUMBER.test(text) && !AMBIGUOUS_NUMBER.test(text) ? Number(text) : Number.NaN;
+    const value = plainNumber(text);
     if (value <= most && (most !== MOST_CPUS || Number.isInteger(value))) return value;
     const mend = `write a whole number up to ${most} with no separator, or -1 if it is unknown`;
     throw new BadFile(`${file}:${line}`, `field ${number} (${name}): ${quote(text)} cannot be read; ${mend}`);
@@ -110,7 +108,7 @@ export async function readSwf(input: InputFile, layout: SwfLayout, { shareBy }: 
     } else if (line < layout.firstLine) trace.note("The text above the first job was ignored.");
     else if (/[^\s,|]/.test(text)) readJob(text, line);
   });
-  if (!trace.limitByRunTimesIfNoneIsGiven()) trace.skipJobsWithoutLimit("no time limit");
+  if (!trace.limitByRunTimesIfNoneIsGiven()) trace.skipJobs("no time limit", (job) => job.limitMs === undefined);
   if (hasMemory) trace.note("Memory is ignored, since SWF logs differ in its unit; only processors are replayed.");
   const startSeconds = header.get("unixstarttime");
   const hasDates = trace.jobs.every((job) => job.submitMs >= EARLIEST_DATE_MS);

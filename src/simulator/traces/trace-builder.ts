@@ -20,7 +20,8 @@ export class TraceBuilder {
   readonly #notes = new Set<string>();
   readonly #shares = new Map<string, string>();
   readonly #queues = new Map<string, string>();
-  #jobs: JobDraft[] = [];
+  readonly #jobs: JobDraft[] = [];
+  readonly #modelLists = new Map<string, readonly string[]>();
 
   constructor(file: string) {
     this.#file = file;
@@ -45,7 +46,7 @@ export class TraceBuilder {
       share: this.#intern(this.#shares, job.share, line),
       queue: job.queue === undefined ? undefined : this.#intern(this.#queues, job.queue, line),
       priority: job.priority,
-      gpuModels: job.gpuModels,
+      gpuModels: job.gpuModels && this.#internModels(job.gpuModels),
     });
   }
 
@@ -68,10 +69,15 @@ export class TraceBuilder {
     return true;
   }
 
-  skipJobsWithoutLimit(cause: string): void {
-    const limited = this.#jobs.filter((job) => job.limitMs !== undefined);
-    this.skip(cause, this.#jobs.length - limited.length);
-    this.#jobs = limited;
+  skipJobs(cause: string, isSkipped: (job: JobDraft, at: number) => boolean): void {
+    const count = this.#jobs.length;
+    let kept = 0;
+    // In place, since there may be millions.
+    this.#jobs.forEach((job, at) => {
+      if (!isSkipped(job, at)) this.#jobs[kept++] = job;
+    });
+    this.#jobs.length = kept;
+    this.skip(cause, count - kept);
   }
 
   /** `zeroMs` is when the file's clock reads 0, in milliseconds since 1970, if that is known. */
@@ -106,6 +112,13 @@ export class TraceBuilder {
     const copy = structuredClone(name);
     names.set(copy, copy);
     return copy;
+  }
+
+  #internModels(models: readonly string[]): readonly string[] {
+    const key = JSON.stringify(models);
+    const list: readonly string[] = this.#modelLists.get(key) ?? JSON.parse(key);
+    this.#modelLists.set(key, list);
+    return list;
   }
 
   #renameShares(): Map<string, string> {
