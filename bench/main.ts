@@ -2,6 +2,7 @@ import { availableParallelism, cpus } from "node:os";
 import { batchSubmissions } from "./batch-submissions.ts";
 import { packing } from "./packing.ts";
 import { placements, placementsOfManyShapes } from "./placements.ts";
+import { kthReplays, replays } from "./replays.ts";
 import { startLatency } from "./start-latency.ts";
 import { trivialJobs } from "./trivial-jobs.ts";
 
@@ -12,6 +13,8 @@ const BENCHMARKS = new Map([
   ["placement", placements],
   ["shapes", placementsOfManyShapes],
   ["packing", packing],
+  ["replay", replays],
+  ["kth", kthReplays],
 ]);
 
 const named = process.argv.slice(2);

@@ -44,7 +44,7 @@ export function mixedNodes(count: number): NodeInfo[] {
 function preferring(zone: string): JobShape["affinity"] {
   const preference = { matchExpressions: [{ key: ZONE, operator: "In" as const, values: [zone] }] };
   const nodeAffinity = { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 1, preference }] };
-  return { ...rulesOf({ nodeAffinity }), bindsOtherShares: true };
+  return { ...rulesOf({ nodeAffinity }), seesOtherShares: true };
 }
 
 /** A third ask for GPUs, whole or in part, and some for a model, a zone or tainted nodes. No two are equal. */

@@ -60,6 +60,7 @@ class BusyCluster {
         queue: "default",
         share,
         priority: 0,
+        limitMs: Infinity,
         shape,
         labels: NO_LABELS,
         heapIndex: 0,
@@ -67,7 +68,7 @@ class BusyCluster {
     }
     this.#nowMs += 10;
     const started = this.#scheduler.pass(this.#nowMs).map(({ job }) => job);
-    for (const job of started) this.#scheduler.markStarted(job);
+    for (const job of started) this.#scheduler.markStarted(job, this.#nowMs);
     this.#running.push(...started);
     return started;
   }

@@ -7,6 +7,7 @@ import type { JobRequest } from "../model/job-request.ts";
 import { commandLineOf, containerOf, HOST_IMAGE, type JobSpec } from "../model/job-spec.ts";
 import { type Actor, defaultShareOf, ownsShare } from "../model/key.ts";
 import { Refusal } from "../model/refusal.ts";
+import { checkQueuesNamed } from "./check-placement.ts";
 import { checkSize } from "./check-size.ts";
 import { checkConsistent, checkHasCommand, ignoredSettings } from "./check-spec.ts";
 import { composeSpec, EMPTY_SPEC, withContainer } from "./compose-spec.ts";
@@ -106,6 +107,7 @@ export function admit(application: Application, catalog: Catalog, host: HostAbil
   if (timeoutMs !== spec.timeoutMs) spec = { ...spec, timeoutMs, timeoutIsDefault: true };
   checkHasCommand(spec);
   checkConsistent(spec);
+  checkQueuesNamed(spec, catalog);
 
   // What a member wrote stays confined when an admin submits it, or a member could wait for that to become root.
   const member = actor.admin ? base.author : { key: actor.name, account: actor.user };

@@ -1,3 +1,5 @@
+import { rulesOf } from "../model/affinity.ts";
+import { type Catalog, describeMissing } from "../model/config/catalog.ts";
 import { shapeOf } from "../model/job-shape.ts";
 import type { JobSpec } from "../model/job-spec.ts";
 import { formatMillis } from "../model/quantity.ts";
@@ -5,6 +7,15 @@ import { Refusal } from "../model/refusal.ts";
 import { contradictedKey, requirementsOf } from "../model/selectors.ts";
 
 const AFFINITY = ["template", "spec", "affinity"];
+
+export function checkQueuesNamed({ template }: JobSpec, { JobQueue: queues }: Catalog): void {
+  if (!template.spec.affinity) return;
+  const { beside, apart, podPreferences } = rulesOf(template.spec.affinity);
+  const terms = [...beside, ...apart, ...podPreferences.map(({ term }) => term)];
+  const unknown = terms.flatMap(({ namespaces = [] }) => namespaces).find((name) => !queues.has(name));
+  if (unknown === undefined) return;
+  throw Refusal.invalid(AFFINITY, `namespaces are queues, and ${describeMissing("JobQueue", unknown, queues.keys())}`);
+}
 
 /** Refuses what no node could ever satisfy, whatever nodes there come to be. */
 export function checkPlacement(spec: JobSpec): void {

@@ -5,8 +5,15 @@ import type { AttemptRef, Launch } from "./executor.ts";
 import type { LiveJob } from "./live-job.ts";
 
 /** Something to tell the executor of `pool` once the transaction has committed. Each is safe to repeat. */
-export type Effect = { readonly pool: string } & (
-  | { readonly kind: "start"; readonly launch: Omit<Launch, "environment">; readonly environmentHash?: string }
+export type Effect = {
+  readonly pool: string;
+} /** The launch is made on demand, because a replay has no use for it. */ & (
+  | {
+      readonly kind: "start";
+      readonly jobId: string;
+      readonly launch: () => Omit<Launch, "environment">;
+      readonly environmentHash?: string;
+    }
   | { readonly kind: "stop"; readonly attempt: AttemptRef; readonly graceMs: number }
   | { readonly kind: "release"; readonly attempt: AttemptRef }
 );
@@ -15,9 +22,13 @@ export function latestAttemptOf(job: LiveJob): AttemptRef {
   return { jobId: job.id, attempt: job.state.attempts.length };
 }
 
-export function startEffect(job: LiveJob, { pool, nodeGroup, node, resources, gpus, pin }: Attempt): Effect {
-  const { name, queue, share, environmentHash } = job.header;
-  const { jobId, attempt } = latestAttemptOf(job);
+function launchOf(
+  job: LiveJob,
+  attempt: number,
+  { nodeGroup, node, resources, gpus, pin }: Attempt,
+): Omit<Launch, "environment"> {
+  const { name, queue, share } = job.header;
+  const jobId = job.id;
   const spec = job.readSpec();
   const { cpu, memory } = containerOf(spec).resources?.limits ?? {};
   // A job that states no memory is held to its node group's default, if there is one.
@@ -32,7 +43,7 @@ export function startEffect(job: LiveJob, { pool, nodeGroup, node, resources, gp
     FAIRLEAD_ATTEMPT: String(attempt),
     ...(job.index === undefined ? {} : { FAIRLEAD_ARRAY_INDEX: String(job.index) }),
   };
-  const launch = {
+  return {
     jobId,
     attempt,
     name,
@@ -47,7 +58,11 @@ export function startEffect(job: LiveJob, { pool, nodeGroup, node, resources, gp
     gpus,
     pin,
   };
-  return { kind: "start", pool, launch, environmentHash };
+}
+
+export function startEffect(job: LiveJob, attempt: Attempt): Effect {
+  const launch = launchOf.bind(null, job, job.state.attempts.length, attempt);
+  return { kind: "start", pool: attempt.pool, jobId: job.id, launch, environmentHash: job.header.environmentHash };
 }
 
 export function stopEffect(job: LiveJob, { pool }: Attempt): Effect {

@@ -24,7 +24,7 @@ import { KeyRing } from "./key-ring.ts";
 import { LifeCycle, PENDING } from "./life-cycle.ts";
 import { LiveArray, type LiveJob } from "./live-job.ts";
 import { claimOf, Outbox } from "./outbox.ts";
-import { hashOf } from "./spec-table.ts";
+import { hashOf, written } from "./spec-table.ts";
 import type { Changes, SavedJob, Snapshot } from "./store.ts";
 
 export const MOST_ACTIVE_SHARES = 10_000;
@@ -37,7 +37,10 @@ export interface NewSubmission {
 }
 
 /** What only reads the scheduler. */
-export type SchedulerView = Pick<Scheduler<LiveJob>, "shares" | "nodes" | "misfitsOf" | "lineOf" | "forecast">;
+export type SchedulerView = Pick<
+  Scheduler<LiveJob>,
+  "shares" | "nodes" | "misfitsOf" | "lineOf" | "forecast" | "estimateStarts" | "revision" | "hasNodeLabel"
+>;
 
 /**
  * The state machine. It does no I/O and never waits: time and ids are passed in, and `takeOutput` gives what to commit
@@ -57,13 +60,13 @@ export class Engine {
   #outbox = new Outbox();
   #lastSerial: number;
 
-  constructor(snapshot: Snapshot, nodes: readonly NodeInfo[], nowMs: number) {
+  constructor(snapshot: Snapshot, nodes: readonly NodeInfo[], nowMs: number, { keepsScores = true } = {}) {
     this.#nodes = nodes;
     this.#pools = new Map(nodes.map(({ name, pool }) => [name, pool]));
     this.#cordons = new Map(snapshot.cordons);
     this.#lastSerial = snapshot.lastSerial;
     this.keys = new KeyRing(snapshot.keys, () => this.#outbox);
-    this.#scheduler = new Scheduler(snapshot.usage);
+    this.#scheduler = new Scheduler(snapshot.usage, keepsScores);
     this.#lifeCycle = new LifeCycle(this.config, this.#scheduler, () => this.#outbox);
     for (const document of snapshot.documents) this.config.put(document);
     this.#scheduler.configure(this.config, nodes, this.#cordons, nowMs);
@@ -96,8 +99,7 @@ export class Engine {
     }
     checkDependenciesExist(after ?? [], this.#jobs, dependencies);
 
-    const specText = JSON.stringify(spec);
-    const specHash = hashOf(specText);
+    const { text: specText, hash: specHash } = written(spec);
     if (!this.#jobs.hasSpec(specHash)) this.#outbox.texts.set(specHash, specText);
     const environmentHash = environment && this.#saveText(JSON.stringify(environment));
     const header = {
@@ -198,11 +200,14 @@ export class Engine {
 
   /** What must be committed, and then done. Jobs that have finished leave memory here. */
   takeOutput(): { changes: Changes; effects: readonly Effect[] } {
-    const outbox = this.#outbox;
-    this.#outbox = new Outbox();
+    const outbox = this.#takeOutbox();
     for (const change of this.#scheduler.takeUsageChanges()) outbox.usage.push(change);
-    for (const job of outbox.changedJobs) if (job.finished) this.#jobs.remove(job);
     return { changes: outbox.toChanges(), effects: outbox.effects };
+  }
+
+  /** The same for a replay, which stores nothing. */
+  takeEffects(): readonly Effect[] {
+    return this.#takeOutbox().effects;
   }
 
   liveAttempts(pool: string): LiveAttempt[] {
@@ -226,10 +231,11 @@ export class Engine {
   }
 
   /** Why a job is not running; undefined if it is, or has finished. An array answers for its first waiting child. */
-  explain(id: string): WaitReason | undefined {
+  explain(id: string, nowMs: number): WaitReason | undefined {
     const job = this.#waitingJob(id);
     if (!job) return undefined;
-    if (job.state.status === "RUNNABLE") return this.diskFull ? { kind: "diskFull" } : this.#scheduler.explain(job);
+    if (job.state.status === "RUNNABLE")
+      return this.diskFull ? { kind: "diskFull" } : this.#scheduler.explain(job, nowMs);
     const limit = job.header.array?.limit;
     if (limit !== undefined && job.parent?.line.has(job)) return { kind: "arrayLimit", limit };
     return { kind: "dependency", jobIds: blockersOf(job, this.#jobs) };
@@ -239,8 +245,21 @@ export class Engine {
   diagnose(id: string, nowMs: number): Diagnosis | undefined {
     const job = this.#waitingJob(id);
     if (job?.state.status === "RUNNABLE" && !this.diskFull) return this.#scheduler.diagnose(job, nowMs);
-    const reason = this.explain(id);
+    const reason = this.explain(id, nowMs);
     return reason && { reason };
+  }
+
+  /** The id of the job, or of the child that answers for an array, if it waits only for room. */
+  runnableJobOf(id: string): string | undefined {
+    const job = this.#waitingJob(id);
+    return job?.state.status === "RUNNABLE" && !this.diskFull ? job.id : undefined;
+  }
+
+  #takeOutbox(): Outbox {
+    const outbox = this.#outbox;
+    this.#outbox = new Outbox();
+    for (const job of outbox.changedJobs) if (job.finished) this.#jobs.remove(job);
+    return outbox;
   }
 
   #waitingJob(id: string): LiveJob | undefined {

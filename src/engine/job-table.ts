@@ -20,7 +20,7 @@ export class JobTable {
   }
 
   hasSpec(hash: string): boolean {
-    return this.#specs.has(hash);
+    return this.#specs.isInUse(hash);
   }
 
   get(id: string): LiveJob | undefined {

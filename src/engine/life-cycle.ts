@@ -39,7 +39,7 @@ export class LifeCycle {
       if (!attempt) continue;
       this.#scheduler.restore(job, attempt, attempt.placedAtMs);
       if (attempt.startedAtMs === undefined) continue;
-      this.#scheduler.markStarted(job);
+      this.#scheduler.markStarted(job, attempt.startedAtMs);
       this.#watchTimeout(job, attempt.startedAtMs);
     }
   }
@@ -117,7 +117,7 @@ export class LifeCycle {
   #started(job: LiveJob, attempt: Attempt, startedAtMs: number): void {
     const attempts = job.state.attempts.with(-1, { ...attempt, startedAtMs });
     this.#change(job, { ...job.state, status: "RUNNING", attempts, startedAtMs });
-    this.#scheduler.markStarted(job);
+    this.#scheduler.markStarted(job, startedAtMs);
     this.#watchTimeout(job, startedAtMs);
     const { parent } = job;
     if (parent && parent.state.startedAtMs === undefined) this.#change(parent, { ...parent.state, startedAtMs });
@@ -153,8 +153,8 @@ export class LifeCycle {
   }
 
   #watchTimeout(job: LiveJob, startedAtMs: number): void {
-    const limitMs = job.readSpec().timeoutMs;
-    if (limitMs !== undefined) this.deadlines.set(job, startedAtMs, { kind: "timedOut", limitMs });
+    const { limitMs } = job;
+    if (limitMs < Number.POSITIVE_INFINITY) this.deadlines.set(job, startedAtMs, { kind: "timedOut", limitMs });
   }
 
   #finish(job: LiveJob, ending: Ending, atMs: number): void {

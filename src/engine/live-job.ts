@@ -54,6 +54,10 @@ export class LiveJob implements QueuedJob {
     return this.sharedSpec.labels;
   }
 
+  get limitMs(): number {
+    return this.sharedSpec.limitMs;
+  }
+
   get finished(): boolean {
     return isFinished(this.state.status);
   }

@@ -24,6 +24,16 @@ export interface Snapshot {
   readonly lastSerial: number;
 }
 
+export const EMPTY_SNAPSHOT: Snapshot = {
+  documents: [],
+  keys: [],
+  jobs: [],
+  specs: new Map(),
+  usage: [],
+  cordons: [],
+  lastSerial: 0,
+};
+
 export interface NewJob {
   readonly header: JobHeader;
   readonly labels: Labels;

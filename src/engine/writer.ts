@@ -195,8 +195,9 @@ export class Writer extends EventEmitter<{ commit: [Changes] }> {
     else if (effect.kind === "release") executor?.release(effect.attempt);
     else {
       const environment = effect.environmentHash && (await this.#options.store.text(effect.environmentHash));
-      const variables = { ...effect.launch.variables, ...this.#options.extraVariables?.(effect.launch) };
-      executor?.start({ ...effect.launch, variables, environment: environment ? JSON.parse(environment) : {} });
+      const launch = effect.launch();
+      const variables = { ...launch.variables, ...this.#options.extraVariables?.(launch) };
+      executor?.start({ ...launch, variables, environment: environment ? JSON.parse(environment) : {} });
     }
   }
 

@@ -1,8 +1,9 @@
 import type { Diagnosis, Miss, PlaceInLine, Survey } from "./diagnosis.ts";
 import { LONGEST_LINE_COUNTED } from "./diagnosis.ts";
+import { formatDuration } from "./duration.ts";
 import { formatMillis } from "./quantity.ts";
 import type { Misfit, Mismatch, Shortage, WaitReason } from "./wait-reason.ts";
-import { amountOf, counted, describeFree } from "./wait-words.ts";
+import { amountOf, counted, cpus, describeFree } from "./wait-words.ts";
 
 const MOST_SHARES_NAMED = 5;
 
@@ -10,6 +11,7 @@ const MISS_WORDS: Readonly<Record<string, (detail?: string) => string>> = {
   cordon: () => "is cordoned",
   nodeSelector: (label) => `lacks the label ${label}`,
   nodeAffinity: () => "does not match its node affinity",
+  topologyKey: (key) => `lacks the label ${key}`,
   taint: (taint) => `has the taint ${taint}`,
   gpuModel: (model) => `has no GPU of the model ${model}`,
   topology: () => "cannot pin CPUs",
@@ -19,20 +21,21 @@ const MISS_WORDS: Readonly<Record<string, (detail?: string) => string>> = {
 };
 
 const MISMATCH_ADVICE: Readonly<Record<Mismatch["filter"], (detail?: string) => string>> = {
-  nodeSelector: (label) => `Drop ${label} from its node selector, or give a node that label`,
+  nodeSelector: (label) =>
+    `Drop ${label} from its node selector, or correct it; \`fairlead nodes --json\` lists each node's labels`,
   nodeAffinity: () => "Loosen its node affinity, or make it a preference",
+  topologyKey: (key) => `Correct the topologyKey ${key}; \`fairlead nodes --json\` lists each node's labels`,
   taint: (taint) => `Submit it with --toleration ${taint}`,
   gpuModel: () => "Name a GPU model that `fairlead nodes --json` lists",
   topology: () => "Submit it without --pin",
 };
 
-const cpus = (millis: number): string => amountOf("cpuMillis", millis);
 const rounded = (score: number): string => Math.round(score).toLocaleString("en-US");
 
 export function describeMiss({ node, filter, detail, shortages }: Miss): string {
   const lacks = (shortage: Shortage): string =>
-    `${describeFree(shortage)} against the ${amountOf(shortage.resource, shortage.asked, shortage.name)} asked`;
-  return `${node} ${Object.hasOwn(MISS_WORDS, filter) ? MISS_WORDS[filter]?.(detail) : `has ${shortages.map(lacks).join(", and ")}`}`;
+    `${describeFree(shortage)}, where it asks for ${amountOf(shortage.resource, shortage.asked, shortage.name)}`;
+  return `${node} ${Object.hasOwn(MISS_WORDS, filter) ? MISS_WORDS[filter]?.(detail) : `has ${shortages.map(lacks).join("; and ")}`}`;
 }
 
 export function describeLine({ position, runnableJobs, ahead, score }: PlaceInLine, queue: string): string {
@@ -43,11 +46,29 @@ export function describeLine({ position, runnableJobs, ahead, score }: PlaceInLi
     .slice(0, MOST_SHARES_NAMED)
     .map(
       (other) =>
-        `${rounded(other.jobs)} of ${other.share}${other.score === undefined ? "" : ` (score ${rounded(other.score)})`}`,
+        `${counted(other.jobs, "job")} of ${other.share}${other.score === undefined ? "" : ` (score ${rounded(other.score)})`}`,
     );
   const more = ahead.length > MOST_SHARES_NAMED ? `, and those of ${ahead.length - MOST_SHARES_NAMED} more shares` : "";
   const own = score === undefined ? "" : `. Its share's score is ${rounded(score)}: usage times weight, lowest first`;
   return `It is number ${place} ${among}, behind ${named.join(", ")}${more}${own}`;
+}
+
+/** Undefined if asking for less would not do, because the node has none of something. */
+function lessOf(shortages: readonly Shortage[]): string | undefined {
+  if (shortages.length === 0 || shortages.some(({ free }) => free === 0)) return undefined;
+  return shortages.map(({ resource, name, free }) => amountOf(resource, free, name)).join(" and ");
+}
+
+function adviceOnSize(shortages: readonly Shortage[]): string {
+  const less = lessOf(shortages);
+  const spanning = shortages.some(({ resource }) => resource === "localMemoryBytes")
+    ? ", or for CPUs enough to span more cells"
+    : "";
+  if (less) return `Ask for at most ${less}${spanning}`;
+  const absent = shortages
+    .filter(({ free }) => free === 0)
+    .map(({ resource, name, asked }) => amountOf(resource, asked, name));
+  return `Use a queue whose nodes have ${absent.join(" and ")}; \`fairlead nodes\` shows what each has`;
 }
 
 function adviceOnMisfit(misfit: Misfit): string {
@@ -63,11 +84,8 @@ function adviceOnMisfit(misfit: Misfit): string {
       return `An admin can run \`fairlead nodes uncordon ${misfit.node}\``;
     case "mismatch":
       return MISMATCH_ADVICE[misfit.filter](misfit.detail);
-    case "nodeSize": {
-      const { resource, name, asked, largest } = misfit;
-      if (largest === 0) return `Submit it to a queue whose nodes have ${amountOf(resource, asked, name)}`;
-      return `Ask for at most ${amountOf(resource, largest, name)}`;
-    }
+    case "nodeSize":
+      return adviceOnSize(misfit.shortages);
     case "groupSize":
       return `Ask for at most ${cpus(misfit.maxMillis)}, or have an admin raise the maxVcpus of node group ${group}`;
     case "shareSize":
@@ -78,9 +96,8 @@ function adviceOnMisfit(misfit: Misfit): string {
 function adviceOnRoom(node: string, surveys: readonly Survey[]): string[] {
   const miss = surveys.find(({ nearest }) => nearest?.node === node)?.nearest;
   const wait = `Wait for room on node ${node}${miss ? `, which runs ${counted(miss.jobs, "job")}` : ""}`;
-  if (!miss?.shortages.length || miss.shortages.some(({ free }) => free === 0)) return [wait];
-  const less = miss.shortages.map(({ resource, name, free }) => amountOf(resource, free, name)).join(" and ");
-  return [wait, `Ask for at most ${less}, which it has room for now`];
+  const less = lessOf(miss?.shortages ?? []);
+  return less ? [wait, `Ask for at most ${less}, which it has room for now`] : [wait];
 }
 
 function orSmaller(wait: string, freeMillis: number): string[] {
@@ -88,6 +105,11 @@ function orSmaller(wait: string, freeMillis: number): string[] {
 }
 
 function adviceOn(reason: WaitReason, surveys: readonly Survey[]): string[] {
+  const underCap = reason.kind === "shareLimit" || reason.kind === "reservation" || reason.kind === "groupLimit";
+  const concerned = surveys.filter(({ group }) => reason.kind !== "groupLimit" || group === reason.group);
+  if (underCap && concerned.every(({ fitting }) => fitting === 0)) {
+    return ["Wait for jobs to end: even without that limit, no node has room for it now"];
+  }
   switch (reason.kind) {
     case "dependency":
       return [`See what that job is doing: \`fairlead why ${reason.jobIds[0]}\``];
@@ -113,7 +135,16 @@ function adviceOn(reason: WaitReason, surveys: readonly Survey[]): string[] {
       if (reason.rule === "repelled") return ["Wait for that job to end, or give this one other labels"];
       return ["Make the rule a preference, or wait for the jobs that it names"];
     case "held":
-      return [`Wait for job ${reason.jobId} to start`];
+      return [
+        `Wait for job ${reason.jobId} to start`,
+        ...((reason.passingLimitMs ?? 0) >= 1000
+          ? [
+              `With a --timeout under ${formatDuration(Math.floor((reason.passingLimitMs ?? 0) / 1000) * 1000)} it would end in time, and could start now`,
+            ]
+          : []),
+      ];
+    case "dependencyFailed":
+      return [`Run that job again, and depend on the new one`];
     case "diskFull":
       return ["Free space on the disk of the server's data directory"];
     case "next":

@@ -36,6 +36,8 @@ export const LONGEST_LINE_COUNTED = 10_000;
 /** All that is known of why a job waits. Only a runnable one has more than a reason. */
 export interface Diagnosis {
   readonly reason: WaitReason;
+  /** Its reservation. `startsByMs` is infinite if time limits promise nothing. */
+  readonly hold?: { readonly nodeGroup: string; readonly node?: string; readonly startsByMs: number };
   readonly line?: PlaceInLine;
   readonly surveys?: readonly Survey[];
 }
@@ -43,5 +45,6 @@ export interface Diagnosis {
 /** What would become of a job that was submitted now. */
 export interface Outlook extends Diagnosis {
   readonly copies: number;
+  readonly estimatedStartMs?: number;
   readonly choice?: { readonly nodeGroup: string; readonly profile: string; readonly scores: readonly NodeScore[] };
 }

@@ -3,11 +3,11 @@ import { parseArrayPlan } from "./array-plan.ts";
 import { argumentList, imageName, MOST_VARIABLES, podTemplateSchema } from "./pod-schema.ts";
 import {
   absolutePath,
-  byteAmount,
   cpuAmount,
   deviceAmount,
   dictionary,
   duration,
+  extraAmounts,
   fields,
   jobName,
   labelKey,
@@ -17,7 +17,6 @@ import {
   oneOf,
   parsedBy,
   processText,
-  resourceAmounts,
   resourceName,
   shareName,
   variableName,
@@ -81,8 +80,8 @@ export const jobSettingsSchema = fields({
     .max(32)
     .optional()
     .describe("Any of these, such as A100"),
-  disk: byteAmount.optional(),
-  resources: resourceAmounts.optional().describe("Named extras, such as example.com/licence"),
+  disk: memoryAmount.optional(),
+  resources: extraAmounts.optional().describe("Named extras, such as example.com/licence"),
   pin: z.boolean().optional().describe("Give it CPUs of its own, and memory that is local to them"),
   tolerations: tolerationsSchema.optional(),
   env: variables.optional(),

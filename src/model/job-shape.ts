@@ -20,8 +20,8 @@ export interface JobShape {
   readonly nodeSelector?: Readonly<Record<string, string>>;
   readonly tolerations?: readonly Toleration[];
   readonly affinity?: AffinityRules & {
-    /** Whether its anti-affinity keeps other shares' jobs away too. */
-    readonly bindsOtherShares: boolean;
+    /** Whether its pod terms concern other shares' jobs too. */
+    readonly seesOtherShares: boolean;
     /** Where they may meet its own required terms, and so decide where it fits. */
     readonly labels?: Readonly<Record<string, string>>;
   };
@@ -74,7 +74,7 @@ export function shapeOf(spec: JobSpec): JobShape {
     tolerations,
     affinity: affinity && {
       ...rulesOf(affinity),
-      bindsOtherShares: spec.account === undefined,
+      seesOtherShares: spec.account === undefined,
       labels: affinity.podAffinity && spec.template.metadata?.labels,
     },
     guardedFields: spec.account === undefined ? undefined : guardedFieldsOf(spec.template),

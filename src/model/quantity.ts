@@ -65,7 +65,7 @@ export function parseMemory(quantity: Quantity): number {
   if (bytes >= LEAST_MEMORY_BYTES) return bytes;
   const { amount } = split(quantity, "512Mi or 16Gi");
   const mend = amount > 0 ? `; did you mean "${amount}${amount < 64 ? "Gi" : "Mi"}"?` : "";
-  throw Refusal.invalid([], `${quantity} is ${bytes} bytes, under the least memory of 1M${mend}`);
+  throw Refusal.invalid([], `${quantity} is ${bytes} bytes, under the least amount of 1M${mend}`);
 }
 
 export function isCountedInBytes(resource: string): boolean {

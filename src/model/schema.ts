@@ -126,3 +126,10 @@ export const resourceAmounts = dictionary(labelKey, textOrNumber, MOST_RESOURCES
 
 export const byteAmount = parsedBy(parseBytes);
 export const duration = parsedBy(parseDurationMs);
+
+/** The same, without the resources that have settings of their own. */
+export const extraAmounts = resourceAmounts.superRefine((amounts, context) => {
+  for (const name of STANDARD_RESOURCES.filter((standard) => standard in amounts)) {
+    context.addIssue({ code: "custom", path: [name], message: "is not an extra; set cpus, memory, gpus or disk" });
+  }
+});

@@ -69,16 +69,28 @@ export function selects({ matchLabels = {}, matchExpressions = [] }: LabelSelect
   );
 }
 
+/** Whether some value, or none, meets all of these requirements on one key. */
+function canAllBeMet(requirements: readonly Requirement[]): boolean {
+  const having = (operator: Requirement["operator"]): Requirement[] =>
+    requirements.filter((one) => one.operator === operator);
+  const [lists, barred] = [having("In"), new Set(having("NotIn").flatMap(({ values = [] }) => values))];
+  const above = Math.max(...having("Gt").map(({ values }) => Number(values?.[0])));
+  const below = Math.min(...having("Lt").map(({ values }) => Number(values?.[0])));
+  const isBounded = Number.isFinite(above) || Number.isFinite(below);
+  if (having("DoesNotExist").length > 0) return lists.length + having("Exists").length === 0 && !isBounded;
+  const [first, ...others] = lists.map(({ values }) => new Set(values));
+  if (!first) return below - above > 1;
+  const isWithin = (value: string): boolean =>
+    WHOLE_NUMBER.test(value) && Number(value) > above && Number(value) < below;
+  return [...first].some(
+    (value) => !barred.has(value) && (!isBounded || isWithin(value)) && others.every((list) => list.has(value)),
+  );
+}
+
 /** A key whose requirements no labels at all could meet together. */
 export function contradictedKey(requirements: readonly Requirement[]): string | undefined {
-  return requirements.find(({ key }) => {
-    const own = requirements.filter((requirement) => requirement.key === key);
-    const named = own.flatMap(({ values = [] }) => values);
-    // Whatever meets them all is absent, a named value, a number next to one, or a value that none names.
-    const nearby = named.filter((value) => WHOLE_NUMBER.test(value)).flatMap((value) => [+value - 1, +value + 1]);
-    const tries = [{}, ...[...named, ...nearby, "\0"].map((value) => ({ [key]: String(value) }))];
-    return !tries.some((labels) => own.every((requirement) => meets(labels, requirement)));
-  })?.key;
+  const keys = [...new Set(requirements.map(({ key }) => key))];
+  return keys.find((key) => !canAllBeMet(requirements.filter((requirement) => requirement.key === key)));
 }
 
 export function requirementsOf({ matchLabels = {}, matchExpressions = [] }: LabelSelector): Requirement[] {

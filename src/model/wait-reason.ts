@@ -9,6 +9,8 @@ export interface Shortage {
   readonly name?: string;
   readonly asked: number;
   readonly free: number;
+  /** The node has CPU left to book, but none that an unpinned job could run on. */
+  readonly allPinned?: true;
 }
 
 const FILTER_NAMES = {
@@ -26,7 +28,14 @@ export function filterOf({ resource, name = "" }: Shortage): string {
 }
 
 /** The filters that do not depend on what a node runs, in their order. */
-export const MISMATCH_FILTERS = ["nodeSelector", "nodeAffinity", "taint", "gpuModel", "topology"] as const;
+export const MISMATCH_FILTERS = [
+  "nodeSelector",
+  "nodeAffinity",
+  "topologyKey",
+  "taint",
+  "gpuModel",
+  "topology",
+] as const;
 
 export interface Mismatch {
   readonly filter: (typeof MISMATCH_FILTERS)[number];
@@ -41,8 +50,8 @@ export type Misfit = { readonly group: string } & (
   | { readonly kind: "notAllowed"; readonly field: GuardedField }
   | { readonly kind: "cordoned"; readonly node: string }
   | ({ readonly kind: "mismatch" } & Mismatch)
-  /** `largest` is that of the node that comes nearest, and `ofAll` says whether any other has more. */
-  | ({ readonly kind: "nodeSize"; readonly largest: number; readonly ofAll: boolean } & Omit<Shortage, "free">)
+  /** What the node that comes nearest lacks when idle. `ofAll` says that no other has more of the first. */
+  | { readonly kind: "nodeSize"; readonly shortages: readonly [Shortage, ...Shortage[]]; readonly ofAll: boolean }
   | { readonly kind: "groupSize"; readonly askedMillis: number; readonly maxMillis: number }
   | { readonly kind: "shareSize"; readonly resource: LimitedResource; readonly asked: number; readonly limit: number }
 );
@@ -60,6 +69,8 @@ export type LimitedResource = "cpuMillis" | "gpuMillis" | "jobs";
 
 export type WaitReason =
   | { readonly kind: "dependency"; readonly jobIds: readonly string[] }
+  /** Only in a forecast: a real job has failed by then. */
+  | { readonly kind: "dependencyFailed"; readonly jobId: string }
   | { readonly kind: "arrayLimit"; readonly limit: number }
   | { readonly kind: "neverFits"; readonly misfits: readonly Misfit[] }
   | { readonly kind: "shareLimit"; readonly resource: LimitedResource; readonly used: number; readonly limit: number }
@@ -80,8 +91,8 @@ export type WaitReason =
   | ({ readonly kind: "room"; readonly node: string } & Shortage)
   /** Every node that could hold it is barred by the jobs that run there, or near. */
   | { readonly kind: "affinity"; readonly group: string; readonly rule: "podAffinity" | "podAntiAffinity" | "repelled" }
-  /** It would fit, but for room that is held for another job. */
-  | { readonly kind: "held"; readonly jobId: string }
+  /** It would fit, but for room that is held for another job. A time limit up to `passingLimitMs` would let it pass. */
+  | { readonly kind: "held"; readonly jobId: string; readonly passingLimitMs?: number }
   | { readonly kind: "diskFull" }
   /** Nothing stands in its way: the next pass starts it. */
   | { readonly kind: "next" };

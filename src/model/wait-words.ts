@@ -5,9 +5,9 @@ import { blockageOf, type Misfit, type Mismatch, type Shortage, type WaitReason 
 const MOST_IDS_NAMED = 3;
 
 const AFFINITY_WORDS = {
-  podAffinity: "a job to run beside: its pod affinity matches none",
-  podAntiAffinity: "a job to end: its pod anti-affinity matches one",
-  repelled: "a job to end: one has a pod anti-affinity that matches it",
+  podAffinity: "Waiting for a job to run beside: no job that its pod affinity names runs near a node that suits it",
+  podAntiAffinity: "Waiting for a job to end: its pod anti-affinity bars every node that suits it",
+  repelled: "Waiting for a job to end: that job's pod anti-affinity bars it from every node that suits it",
 };
 
 export function counted(count: number, noun: string): string {
@@ -43,10 +43,13 @@ export function bareAmountOf(resource: Shortage["resource"], amount: number, nam
     : mebibytes(amount);
 }
 
-export function describeFree({ resource, name, asked, free }: Shortage): string {
+export function describeFree({ resource, name, asked, free, allPinned }: Shortage): string {
   const amount = bareAmountOf(resource, free, name);
-  if (resource !== "gpuMillis" || free === 0) return `${amount} free`;
-  return asked < 1000 ? `at most ${amount} free on one device` : `${amount} wholly free`;
+  if (allPinned) return "every CPU pinned";
+  if (resource !== "gpuMillis") return `${amount} free`;
+  return asked < 1000
+    ? `at most ${amount} free on one device that it may use`
+    : `${amount} wholly free that it may use`;
 }
 
 function describeMismatch({ filter, detail }: Mismatch, group: string): string {
@@ -55,6 +58,8 @@ function describeMismatch({ filter, detail }: Mismatch, group: string): string {
       return `no node of ${group} matches its node selector, which asks for ${detail}`;
     case "nodeAffinity":
       return `no node of ${group} that it selects matches its node affinity`;
+    case "topologyKey":
+      return `no node of ${group} that it selects has the label ${detail}, the topologyKey of its pod affinity`;
     case "taint":
       return `it does not tolerate the taint ${detail} in ${group}`;
     case "gpuModel":
@@ -64,7 +69,7 @@ function describeMismatch({ filter, detail }: Mismatch, group: string): string {
   }
 }
 
-const cpus = (millis: number): string => amountOf("cpuMillis", millis);
+export const cpus = (millis: number): string => amountOf("cpuMillis", millis);
 
 function describeMisfit(misfit: Misfit): string {
   const group = `node group ${misfit.group}`;
@@ -76,12 +81,12 @@ function describeMisfit(misfit: Misfit): string {
     case "notAllowed":
       return `${group} does not allow members to set ${misfit.field}`;
     case "cordoned":
-      return `every node of ${group} that could run it is cordoned, such as ${misfit.node}`;
+      return `node ${misfit.node} could run it but is cordoned, and no other of ${group} can`;
     case "mismatch":
       return describeMismatch(misfit, group);
     case "nodeSize": {
-      const { resource, name, asked, largest, ofAll } = misfit;
-      const node = ofAll ? `the largest node of ${group}` : `the node of ${group} that suits it best`;
+      const [{ resource, name, asked, free: largest }] = misfit.shortages;
+      const node = misfit.ofAll ? `the largest node of ${group}` : `the node of ${group} that suits it best`;
       return `it asks for ${amountOf(resource, asked, name)}; ${node} has ${bareAmountOf(resource, largest, name)}`;
     }
     case "groupSize":
@@ -128,7 +133,9 @@ export function describeWait(reason: WaitReason): string {
     case "room":
       return `Waiting for ${amountOf(reason.resource, reason.asked, reason.name)}: node ${reason.node} has ${describeFree(reason)}`;
     case "affinity":
-      return `Waiting for ${AFFINITY_WORDS[reason.rule]} near each node of node group ${reason.group} that suits it`;
+      return AFFINITY_WORDS[reason.rule];
+    case "dependencyFailed":
+      return `It would fail at once: its dependency ${reason.jobId} has failed`;
     case "held":
       return `Waiting behind job ${reason.jobId}, for which the free room is held`;
     case "diskFull":

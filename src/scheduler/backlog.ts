@@ -1,40 +1,39 @@
 import { Heap, type HeapItem } from "../model/heap.ts";
 import type { JobShape } from "../model/job-shape.ts";
-import type { JobOrder, QueuedJob } from "./queued-job.ts";
+import { Lane } from "./lane.ts";
+import { byLimit, type JobOrder, type QueuedJob } from "./queued-job.ts";
 
 /** Bounds the cost of a pass. Past it, the rest of a lane waits behind the jobs that were set aside. */
 const MOST_SET_ASIDE = 256;
 
-/** The waiting jobs of one shape. Never empty. */
-interface Lane extends HeapItem {
-  readonly jobs: Heap<QueuedJob>;
-}
-
-/** One share's runnable jobs, in a lane for each shape, so that a pass judges a shape once however many jobs have it. */
+/**
+ * One share's runnable jobs, in a lane for each shape, so that a pass judges a shape once however many jobs have it.
+ * A pass hides the jobs that it has ruled out, and shows them again when it ends.
+ */
 export class Backlog {
   readonly #lanes = new Map<JobShape, Lane>();
-  readonly #open: Heap<Lane>;
-  #skipped: Lane[] = [];
+  readonly #open = new Heap<Lane>((a, b) => this.#compare(a.offered as QueuedJob, b.offered as QueuedJob));
+  #narrowed: Lane[] = [];
   #setAside: QueuedJob[] = [];
   #order: JobOrder;
+  #shortestFirst = false;
   #size = 0;
 
   constructor(order: JobOrder) {
     this.#order = order;
-    this.#open = new Heap((a, b) => this.#order(a.jobs.first() as QueuedJob, b.jobs.first() as QueuedJob));
   }
 
   get size(): number {
     return this.#size + this.#setAside.length;
   }
 
-  /** The first job whose shape has not been skipped. */
+  /** The first job that is not hidden. */
   first(): QueuedJob | undefined {
-    return this.#open.first()?.jobs.first();
+    return this.#open.first()?.offered;
   }
 
   *countsByShape(): Generator<[JobShape, number]> {
-    for (const [shape, lane] of this.#lanes) yield [shape, lane.jobs.size];
+    for (const [shape, lane] of this.#lanes) yield [shape, lane.size];
   }
 
   /** The jobs of the wanted shapes, first to last. */
@@ -45,7 +44,7 @@ export class Backlog {
       const job = later.next().value;
       if (job) cursors.add({ job, later, heapIndex: 0 });
     };
-    for (const [shape, lane] of this.#lanes) if (wanted(shape)) advance(lane.jobs.ascending());
+    for (const [shape, lane] of this.#lanes) if (wanted(shape)) for (const run of lane.runs) advance(run.ascending());
     for (let cursor = cursors.first(); cursor; cursor = cursors.first()) {
       cursors.remove(cursor);
       yield cursor.job;
@@ -54,60 +53,75 @@ export class Backlog {
   }
 
   add(job: QueuedJob): void {
-    const lane = this.#lanes.get(job.shape);
-    this.#size++;
-    if (lane) {
-      lane.jobs.add(job);
-      this.#open.update(lane);
-      return;
+    let lane = this.#lanes.get(job.shape);
+    if (!lane) {
+      lane = new Lane(this.#order);
+      this.#lanes.set(job.shape, lane);
     }
-    const opened = { heapIndex: 0, jobs: new Heap<QueuedJob>((a, b) => this.#order(a, b), [job]) };
-    this.#lanes.set(job.shape, opened);
-    this.#open.add(opened);
+    lane.add(job);
+    this.#size++;
+    this.#offer(lane);
   }
 
   remove(job: QueuedJob): void {
     const lane = this.#lanes.get(job.shape);
-    if (!lane?.jobs.has(job)) return;
+    if (!lane?.remove(job)) return;
     this.#size--;
-    if (lane.jobs.size === 1) {
-      this.#open.remove(lane);
-      this.#lanes.delete(job.shape);
-    } else {
-      lane.jobs.remove(job);
-      this.#open.update(lane);
-    }
+    if (lane.size === 0) this.#lanes.delete(job.shape);
+    this.#offer(lane);
   }
 
-  /** Hides the first job and all of its shape, which may be neither added nor removed until `unskip`. */
-  skip(): void {
+  /** Hides the jobs of the first one's shape, but for those with a time limit of at most `longestMs`. */
+  hideShape(longestMs = Number.NEGATIVE_INFINITY): void {
     const lane = this.#open.first();
     if (!lane) return;
-    this.#open.remove(lane);
-    this.#skipped.push(lane);
+    lane.longestMs = longestMs;
+    this.#narrowed.push(lane);
+    this.#offer(lane);
   }
 
-  /** Hides the first job alone until `unskip`, where others of its shape may fare better. */
-  setFirstAside(): void {
+  /** Hides the first job alone, where others of its shape may fare better. */
+  hideFirst(): void {
     const job = this.first();
-    if (!job || this.#setAside.length >= MOST_SET_ASIDE) this.skip();
+    if (!job || this.#setAside.length >= MOST_SET_ASIDE) this.hideShape();
     else {
       this.remove(job);
       this.#setAside.push(job);
     }
   }
 
-  unskip(): void {
-    for (const lane of this.#skipped) this.#open.add(lane);
-    for (const job of this.#setAside) this.add(job);
-    this.#skipped = [];
-    this.#setAside = [];
+  /** Shows every job again: in their order, or the shortest first. */
+  showAll(shortestFirst = false): void {
+    for (const lane of this.#narrowed) {
+      lane.longestMs = Number.POSITIVE_INFINITY;
+      this.#offer(lane);
+    }
+    this.#narrowed = [];
+    if (this.#setAside.length > 0) for (const job of this.#setAside.splice(0)) this.add(job);
+    if (shortestFirst === this.#shortestFirst) return;
+    this.#shortestFirst = shortestFirst;
+    for (const lane of this.#open.items) lane.offered = shortestFirst ? lane.shortest() : lane.first();
+    this.#open.reorder();
   }
 
   orderBy(order: JobOrder): void {
     if (order === this.#order) return;
+    const jobs = [...this.#lanes.values()].flatMap(({ runs }) => [...runs].flatMap(({ items }) => items));
+    for (const job of jobs) this.remove(job);
     this.#order = order;
-    for (const lane of this.#lanes.values()) lane.jobs.reorder();
-    this.#open.reorder();
+    for (const job of jobs) this.add(job);
+  }
+
+  #compare(a: QueuedJob, b: QueuedJob): number {
+    return (this.#shortestFirst && byLimit(a, b)) || this.#order(a, b);
+  }
+
+  #offer(lane: Lane): void {
+    const job = this.#shortestFirst ? lane.shortest() : lane.first();
+    const wasOpen = lane.offered !== undefined;
+    if (!job) this.#open.remove(lane);
+    lane.offered = job;
+    if (job && wasOpen) this.#open.update(lane);
+    else if (job) this.#open.add(lane);
   }
 }

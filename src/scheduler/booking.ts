@@ -3,13 +3,14 @@ import type { Pin } from "../model/node.ts";
 import { addTo, type Resources } from "../model/resources.ts";
 import type { Choice, GroupState } from "./placement/group-state.ts";
 import type { Neighbour } from "./placement/neighbours.ts";
-import type { Candidate, NodeState, Tenant } from "./placement/node-state.ts";
+import type { NodeState, Tenant } from "./placement/node-state.ts";
 import type { QueueState } from "./queue-state.ts";
+import type { QueuedJob } from "./queued-job.ts";
 import type { ShareState } from "./share-state.ts";
 
 /** What one live attempt takes from its node, group, queue and share. All four change here and nowhere else. */
 export class Booking implements Tenant, Neighbour {
-  readonly job: Candidate;
+  readonly job: QueuedJob;
   readonly queue: QueueState;
   readonly share: ShareState;
   readonly group: GroupState;
@@ -18,10 +19,12 @@ export class Booking implements Tenant, Neighbour {
   readonly gpus: readonly string[] | undefined;
   readonly pin: Pin | undefined;
   readonly sinceMs: number;
+  /** When its time limit stops it. */
+  endsByMs: number;
   starting = false;
   #chargeMillis = 0;
 
-  constructor(job: Candidate, queue: QueueState, share: ShareState, choice: Choice, sinceMs: number) {
+  constructor(job: QueuedJob, queue: QueueState, share: ShareState, choice: Choice, sinceMs: number) {
     this.job = job;
     this.queue = queue;
     this.share = share;
@@ -31,24 +34,51 @@ export class Booking implements Tenant, Neighbour {
     this.gpus = choice.gpus;
     this.pin = choice.pin;
     this.sinceMs = sinceMs;
+    this.endsByMs = sinceMs + job.limitMs;
+    this.#list("add");
     this.node.add(this);
     this.#count(1);
-    this.recharge(sinceMs);
+    this.#recharge(sinceMs);
   }
 
   get nodeLabels(): Labels {
     return this.group.labelsOf(this.node);
   }
 
+  /** Its time limit counts from when its process starts. */
+  markStarted(atMs: number): void {
+    const endsByMs = atMs + this.job.limitMs;
+    if (endsByMs !== this.endsByMs) {
+      this.#list("remove");
+      this.endsByMs = endsByMs;
+      this.#list("add");
+    }
+    this.node.markStarted(this);
+  }
+
+  /** After a change of configuration, which empties the endings of groups and queues. */
+  reenter(atMs: number): void {
+    this.#list("remove");
+    this.#list("add");
+    this.#recharge(atMs);
+  }
+
   /** From `atMs` on, charges the share by the queue's present policy and pool. */
-  recharge(atMs: number): void {
+  #recharge(atMs: number): void {
     this.#charge(this.queue.chargeMillis(this.resources), atMs);
   }
 
   release(atMs: number): void {
+    this.#list("remove");
     this.node.remove(this);
     this.#count(-1);
     this.#charge(0, atMs);
+  }
+
+  #list(change: "add" | "remove"): void {
+    this.node.endings[change](this);
+    this.group.endings?.[change](this);
+    this.queue.endings?.[change](this);
   }
 
   #charge(millis: number, atMs: number): void {

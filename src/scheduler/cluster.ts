@@ -3,11 +3,14 @@ import { DEFAULT_PROFILE, type PlacementProfile } from "../model/config/placemen
 import type { SchedulingPolicy } from "../model/config/scheduling-policy.ts";
 import { type Cordon, LOCAL_POOL, type NodeInfo } from "../model/node.ts";
 import { FairSharePolicy } from "./fair-share/policy.ts";
+import { Endings } from "./placement/endings.ts";
 import { GroupState } from "./placement/group-state.ts";
 import { Neighbours } from "./placement/neighbours.ts";
 import { NodeState } from "./placement/node-state.ts";
 import { Profile } from "./placement/profile.ts";
+import { overcommitOf } from "./placement/site.ts";
 import { QueueState } from "./queue-state.ts";
+import type { QueuedJob } from "./queued-job.ts";
 
 function obtain<State>(states: Map<string, State>, name: string, make: new (name: string) => State): State {
   let state = states.get(name);
@@ -31,6 +34,7 @@ export class Cluster {
   readonly #policies = new WeakMap<SchedulingPolicy, FairSharePolicy>();
   /** The configured queues, by falling priority. */
   tiers: readonly (readonly QueueState[])[] = [];
+  keepsScores = true;
   configuredGroups: readonly GroupState[] = [];
 
   queue(name: string): QueueState {
@@ -61,10 +65,13 @@ export class Cluster {
     this.configuredGroups = [...catalog.NodeGroup].map(([name, { spec }]) => {
       const profile = catalog.PlacementProfile.get(spec.placementProfile ?? DEFAULT_PROFILE) as PlacementProfile;
       this.group(name).configure(spec, localNodes, new Profile(profile));
+      this.group(name).keepsScores = this.keepsScores;
+      this.group(name).endings = spec.maxVcpus === undefined ? undefined : new Endings();
       return this.group(name);
     });
     this.neighbours.recount();
 
+    const overcommits = new Set([...catalog.NodeGroup.values()].map(({ spec }) => overcommitOf(spec).cpu));
     const tiers = new Map<number, QueueState[]>();
     for (const [name, { spec }] of [...catalog.JobQueue].sort(([a], [b]) => (a < b ? -1 : 1))) {
       const queue = this.queue(name);
@@ -72,9 +79,22 @@ export class Cluster {
         spec.schedulingPolicy === undefined ? undefined : catalog.SchedulingPolicy.get(spec.schedulingPolicy);
       const groups = spec.nodeGroups.map((group) => this.group(group));
       queue.configure(spec, policy && this.#policyOf(policy), groups);
+      queue.endings = policy?.spec.computeReservation ? new Endings() : undefined;
+      queue.amidOvercommit = overcommits.size > 1;
       tiers.set(queue.priority, [...(tiers.get(queue.priority) ?? []), queue]);
     }
     this.tiers = [...tiers].sort(([a], [b]) => b - a).map(([, queues]) => queues);
+  }
+
+  /** Takes over whose turn it is, and who keeps a hold, from the same queue of another cluster. */
+  adoptTurns(original: QueueState, copies: ReadonlyMap<QueuedJob, QueuedJob>): void {
+    const queue = this.queue(original.name);
+    queue.lastStart = original.lastStart;
+    for (const { name, lastStart } of original.shares.values()) queue.shareNamed(name).lastStart = lastStart;
+    queue.holds = original.holds.flatMap((hold) => {
+      const [job, group] = [copies.get(hold.job), this.group(hold.group.name)];
+      return job ? { ...hold, job, group, site: hold.site && group.index.siteOf(this.node(hold.site.node.name)) } : [];
+    });
   }
 
   #policyOf(document: SchedulingPolicy): FairSharePolicy {

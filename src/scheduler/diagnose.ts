@@ -1,6 +1,7 @@
 import { type Diagnosis, LONGEST_LINE_COUNTED, type Outlook, type PlaceInLine } from "../model/diagnosis.ts";
 import { dispatchOrder } from "./dispatch-order.ts";
-import { type Applicant, judge } from "./judge.ts";
+import { reasonOf } from "./explain.ts";
+import { type Applicant, judge, spareUnder } from "./judge.ts";
 import { countCopies, survey } from "./placement/survey.ts";
 import type { ShareState } from "./share-state.ts";
 
@@ -24,10 +25,11 @@ function placeInLine({ queue, share, job }: Applicant, nowMs: number): PlaceInLi
 
 /** The long answer for a job that is in its share's backlog. It looks at every node, so it is made only on request. */
 export function diagnose(applicant: Applicant, nowMs: number): Diagnosis {
-  const verdict = judge(applicant);
-  const reason = "reason" in verdict ? verdict.reason : ({ kind: "next" } as const);
+  const reason = reasonOf(judge(applicant), applicant, nowMs);
+  const hold = applicant.queue.holds.find(({ job }) => job === applicant.job);
   return {
     reason,
+    hold: hold && { nodeGroup: hold.group.name, node: hold.site?.node.name, startsByMs: hold.startsByMs },
     line: reason.kind === "neverFits" ? undefined : placeInLine(applicant, nowMs),
     surveys: applicant.queue.groups.filter(({ enabled }) => enabled).map((group) => survey(group, applicant)),
   };
@@ -37,12 +39,15 @@ export function diagnose(applicant: Applicant, nowMs: number): Diagnosis {
 function copiesOf(applicant: Applicant): number {
   const { queue, share, job, holds } = applicant;
   const { shareLimits } = queue;
-  const heldMillis = (some: typeof holds): number => some.reduce((sum, hold) => sum + hold.resources.cpuMillis, 0);
   const left = {
     jobs: shareLimits.jobs - share.runningJobs,
     cpuMillis: Math.min(
       shareLimits.cpuMillis - share.running.cpuMillis,
-      queue.usableMillis - queue.usedMillis - heldMillis(holds.filter((hold) => hold.job.queue === queue.name)),
+      spareUnder(
+        queue.usableMillis - queue.usedMillis,
+        holds.filter((hold) => hold.job.queue === queue.name),
+        queue.endings,
+      ),
     ),
     gpuMillis: shareLimits.gpuMillis - share.running.gpuMillis,
   };
@@ -50,7 +55,11 @@ function copiesOf(applicant: Applicant): number {
   let copies = 0;
   for (const { group, resources } of queue.prospectsOf(job.shape).options) {
     const { cpuMillis, gpuMillis } = resources;
-    const inGroup = group.maxMillis - group.usedMillis - heldMillis(holds.filter((hold) => hold.group === group));
+    const inGroup = spareUnder(
+      group.maxMillis - group.usedMillis,
+      holds.filter((hold) => hold.group === group),
+      group.endings,
+    );
     const most = Math.min(left.jobs - copies, Math.min(left.cpuMillis, inGroup) / cpuMillis);
     const byGpus = gpuMillis > 0 ? left.gpuMillis / gpuMillis - copies : most;
     const here = countCopies(group, applicant, Math.floor(Math.min(most, byGpus)), counted);
@@ -63,7 +72,7 @@ function copiesOf(applicant: Applicant): number {
 export function outlookOf(applicant: Applicant, nowMs: number): Outlook {
   const diagnosis = diagnose(applicant, nowMs);
   const verdict = judge(applicant);
-  if ("reason" in verdict) return { ...diagnosis, copies: 0 };
+  if (Array.isArray(verdict)) return { ...diagnosis, copies: 0 };
   const { group, scores = [] } = verdict;
   // A queue that runs nothing may start one job past its reservation.
   const copies = Math.max(1, copiesOf(applicant));

@@ -1,27 +1,32 @@
 import type { ResourceName, Resources } from "../model/resources.ts";
 import type { WaitReason } from "../model/wait-reason.ts";
-import type { Hold, HoldTarget } from "./hold.ts";
-import { shortagesOf } from "./placement/fit.ts";
+import type { Hold } from "./backfill/hold.ts";
+import type { Ending, Endings } from "./placement/endings.ts";
+import { copiesThatFit } from "./placement/fit.ts";
 import type { Choice, GroupState, Seeker } from "./placement/group-state.ts";
 import type { QueueState } from "./queue-state.ts";
+import type { QueuedJob } from "./queued-job.ts";
 import type { ShareState } from "./share-state.ts";
-
-export interface Wait {
-  readonly reason: WaitReason;
-  /** Where it could hold room; absent if holding would not help it. */
-  readonly target?: HoldTarget;
-  /** The holds without which it would have started. */
-  readonly turnedAwayBy?: readonly Hold[];
-}
-
-export type Verdict = Choice | Wait;
 
 /** A job that asks its queue for a place. */
 export interface Applicant extends Seeker {
+  readonly job: QueuedJob;
   readonly queue: QueueState;
   readonly share: ShareState;
+  /** Those of the jobs ahead of it that it could delay. */
   readonly holds: readonly Hold[];
 }
+
+/** Why one group cannot start the job now. */
+export type Obstacle = { readonly group: GroupState; readonly resources: Resources } & (
+  | { readonly kind: "shareLimit" | "cap"; readonly reason: WaitReason }
+  | { readonly kind: "room" }
+  /** But for these holds it would have started. */
+  | { readonly kind: "held"; readonly by: readonly Hold[]; readonly onNode: boolean }
+);
+
+/** A place, or an obstacle for each group that could ever run the job. */
+export type Verdict = Choice | Obstacle[];
 
 function shareLimitOf({ queue, share }: Applicant, resources: Resources): WaitReason | undefined {
   const limits = queue.shareLimits;
@@ -53,73 +58,70 @@ function capOf(queue: QueueState, group: GroupState, askedMillis: number): WaitR
   };
 }
 
-/** The holds that leave no room for the job under the usable vCPU, the group's `maxVcpus` or its share's limits. */
-function holdsOnCaps({ queue, share, holds }: Applicant, group: GroupState, asked: Resources): readonly Hold[] {
-  const crowdOut = (some: readonly Hold[], resource: ResourceName, room: number): boolean =>
-    some.length > 0 &&
-    asked[resource] > 0 &&
-    some.reduce((sum, hold) => sum + hold.resources[resource], asked[resource]) > room;
+/** What can be taken for good of the room under a cap, so that each hold still fits under it when its time comes. */
+export function spareUnder(
+  room: number,
+  holds: readonly Hold[],
+  endings?: Endings<Ending>,
+  resource: ResourceName = "cpuMillis",
+): number {
+  if (room === Number.POSITIVE_INFINITY) return room;
+  let spare = room;
+  for (const { fromMs } of holds) {
+    const held = holds.reduce((sum, other) => sum + (other.fromMs <= fromMs ? other.resources[resource] : 0), 0);
+    spare = Math.min(spare, room + (endings?.cpuMillisFreedBy(fromMs) ?? 0) - held);
+  }
+  return spare;
+}
 
-  const inGroup = holds.filter((hold) => hold.group === group);
-  if (crowdOut(inGroup, "cpuMillis", group.maxMillis - group.usedMillis)) return inGroup;
+/** The holds that the job may not pass: by the queue's order, or under the usable vCPU, a `maxVcpus` or a share's limits. */
+function holdsOnCaps({ queue, share, holds }: Applicant, group: GroupState, asked: Resources): readonly Hold[] {
   const inQueue = holds.filter((hold) => hold.job.queue === queue.name);
-  if (queue.usedMillis > 0 && crowdOut(inQueue, "cpuMillis", queue.usableMillis - queue.usedMillis)) return inQueue;
+  if (queue.backfill === "none" && inQueue.length > 0) return inQueue;
+  const inGroup = holds.filter((hold) => hold.group === group);
+  if (asked.cpuMillis > spareUnder(group.maxMillis - group.usedMillis, inGroup, group.endings)) return inGroup;
+  const usable = queue.usedMillis > 0 ? queue.usableMillis - queue.usedMillis : Number.POSITIVE_INFINITY;
+  if (asked.cpuMillis > spareUnder(usable, inQueue, queue.endings)) return inQueue;
+  if (!queue.hasShareLimits) return [];
 
   const inShare = inQueue.filter((hold) => hold.job.share === share.name);
   const limits = queue.shareLimits;
-  const crowded =
-    share.runningJobs + inShare.length >= limits.jobs ||
-    crowdOut(inShare, "cpuMillis", limits.cpuMillis - share.running.cpuMillis) ||
-    crowdOut(inShare, "gpuMillis", limits.gpuMillis - share.running.gpuMillis);
-  return crowded ? inShare : [];
+  const isOver = (resource: "cpuMillis" | "gpuMillis"): boolean =>
+    asked[resource] > 0 &&
+    asked[resource] > spareUnder(limits[resource] - share.running[resource], inShare, undefined, resource);
+  return share.runningJobs + inShare.length >= limits.jobs || isOver("cpuMillis") || isOver("gpuMillis") ? inShare : [];
 }
 
-function turnedAway(holds: readonly Hold[], target: HoldTarget): Wait {
-  return { reason: { kind: "held", jobId: (holds[0] as Hold).job.id }, target, turnedAwayBy: holds };
+/** The holds on the group's nodes that have room for the job now. */
+function holdsOnNodes(applicant: Applicant, group: GroupState): readonly Hold[] {
+  const ask = group.askOf(applicant.job.shape);
+  return applicant.holds.filter(({ site }) => {
+    const room = site && group.roomOn(site.node);
+    return room && copiesThatFit(room, ask) > 0 && group.mayAwait(site.node, applicant);
+  });
 }
 
-function judgeInGroup(applicant: Applicant, group: GroupState, resources: Resources): Verdict {
-  const { queue, job, holds } = applicant;
-  const shareLimit = shareLimitOf(applicant, resources);
-  if (shareLimit) return { reason: shareLimit };
+function judgeInGroup(applicant: Applicant, group: GroupState, resources: Resources): Choice | Obstacle {
+  const { queue, holds } = applicant;
+  const shareLimit = queue.hasShareLimits && shareLimitOf(applicant, resources);
+  if (shareLimit) return { group, resources, kind: "shareLimit", reason: shareLimit };
   const cap = capOf(queue, group, resources.cpuMillis);
-  if (cap) return { reason: cap, target: { group, resources } };
+  if (cap) return { group, resources, kind: "cap", reason: cap };
 
   const choice = group.choose(applicant);
-  if (choice) {
-    const onCaps = holds.length === 0 ? holds : holdsOnCaps(applicant, group, resources);
-    return onCaps.length === 0 ? choice : turnedAway(onCaps, { group, resources });
-  }
-  const nearest = group.nearest(applicant);
-  if (!nearest) return { reason: estrangementIn(group, applicant) };
-  const { node } = nearest.site;
-  const target = { group, node, resources };
-  const [shortage] = shortagesOf(nearest, group.askOf(job.shape));
-  if (shortage) return { reason: { kind: "room", node: node.name, ...shortage }, target };
-  const onNode = holds.filter((hold) => hold.node === node);
-  return turnedAway(onNode, target);
-}
-
-/** The group is among the shape's prospects, so some node suits it, and only pod affinity can have barred them all. */
-function estrangementIn(group: GroupState, { job, company }: Applicant): WaitReason {
-  const [plan, ask] = [group.planOf(job.shape), group.askOf(job.shape)];
-  const { labels = {} } = group.index.sites.find((site) => plan.suits(site, ask)) ?? {};
-  return { kind: "affinity", group: group.name, rule: company?.barOn(labels) ?? "podAffinity" };
+  const by =
+    holds.length === 0 ? holds : choice ? holdsOnCaps(applicant, group, resources) : holdsOnNodes(applicant, group);
+  if (by.length > 0) return { group, resources, kind: "held", by, onNode: !choice };
+  return choice ?? { group, resources, kind: "room" };
 }
 
 /** Where the job can start now, or why it cannot. Changes nothing, so it serves both passes and explanations. */
 export function judge(applicant: Applicant): Verdict {
-  const { queue, job } = applicant;
-  const { options, misfits } = queue.prospectsOf(job.shape);
-  let wait: Wait | undefined;
-  for (const { group, resources } of options) {
+  const obstacles: Obstacle[] = [];
+  for (const { group, resources } of applicant.queue.prospectsOf(applicant.job.shape).options) {
     const verdict = judgeInGroup(applicant, group, resources);
-    if (!("reason" in verdict)) return verdict;
-    const rank = ({ turnedAwayBy, target }: Wait): number => (turnedAwayBy ? 2 : target ? 1 : 0);
-    if (!wait || rank(verdict) > rank(wait)) wait = verdict;
+    if (!("kind" in verdict)) return verdict;
+    obstacles.push(verdict);
   }
-  if (!wait) return { reason: { kind: "neverFits", misfits } };
-  // A job larger than the usable vCPU would have to idle the whole queue to start, so it holds nothing.
-  const oversized = wait.target !== undefined && wait.target.resources.cpuMillis > queue.usableMillis;
-  return oversized ? { ...wait, target: undefined } : wait;
+  return obstacles;
 }

@@ -1,10 +1,12 @@
 import { Heap } from "../model/heap.ts";
-import { awaitedBy, byRank, type Hold, type HoldTarget, holdsUsefulRoom } from "./hold.ts";
-import { type Applicant, judge, type Verdict, type Wait } from "./judge.ts";
+import type { JobShape } from "../model/job-shape.ts";
+import { byRank, type Hold, holdsOver, holdsUsefulRoom, longestToPass } from "./backfill/hold.ts";
+import { renew, reserve, reserveBehind } from "./backfill/reserve.ts";
+import { type Applicant, judge, type Obstacle } from "./judge.ts";
 import type { Choice } from "./placement/group-state.ts";
 import type { Neighbours } from "./placement/neighbours.ts";
 import type { QueueState } from "./queue-state.ts";
-import type { QueuedJob } from "./queued-job.ts";
+import { byLimit, type QueuedJob } from "./queued-job.ts";
 import type { ShareState } from "./share-state.ts";
 
 /** What every queue's part in one pass shares. */
@@ -16,28 +18,37 @@ export interface Pass {
   start(job: QueuedJob, choice: Choice): void;
 }
 
-function byFirstJob(a: ShareState, b: ShareState): number {
-  return (a.backlog.first() as QueuedJob).seq - (b.backlog.first() as QueuedJob).seq;
-}
+const firstOf = ({ backlog }: ShareState): QueuedJob => backlog.first() as QueuedJob;
+const byFirstJob = (a: ShareState, b: ShareState): number => firstOf(a).seq - firstOf(b).seq;
+const byShortestJob = (a: ShareState, b: ShareState): number => byLimit(firstOf(a), firstOf(b)) || byFirstJob(a, b);
 
 // Ties cannot go by name: of the shares whose usage has decayed to zero, the last would starve.
 function byScore(a: ShareState, b: ShareState): number {
   return a.score - b.score || a.lastStart - b.lastStart || byFirstJob(a, b);
 }
 
-/** A kept hold stays on its node, or the room freed there would be given up whenever another node came nearer. */
-function renewedTarget(hold: Hold, nearest: HoldTarget, applicant: Applicant): HoldTarget {
-  const { node, group, job } = hold;
-  const option = applicant.queue.prospectsOf(job.shape).options.find((prospect) => prospect.group === group);
-  return node && nearest.node && option && group.mayAwait(node, applicant) ? { ...option, node } : nearest;
+/** Marks the holds that have turned a job away, and returns them. */
+function keepThoseIn(obstacles: readonly Obstacle[]): readonly Hold[] | undefined {
+  let all: readonly Hold[] | undefined;
+  for (const obstacle of obstacles) {
+    if (obstacle.kind !== "held") continue;
+    for (const hold of obstacle.by) hold.kept = true;
+    all = all ? [...all, ...obstacle.by] : obstacle.by;
+  }
+  return all;
 }
 
 /** One queue's part in one pass: it starts jobs one at a time, in the queue's order. */
 export class QueuePass {
   readonly queue: QueueState;
   readonly #pass: Pass;
-  readonly #skipped = new Set<ShareState>();
+  /** The shares whose backlogs have hidden jobs. A share may be listed more than once. */
+  readonly #touched: ShareState[] = [];
+  /** Room only shrinks in a pass, so these need not be judged again for another share. */
+  #roomless: Set<JobShape> | undefined;
   #shares: Heap<ShareState> | undefined;
+  /** Under `shortest-first`, the queue is walked in its order until it has its holds, and then again by length. */
+  #byLength = false;
 
   constructor(queue: QueueState, pass: Pass) {
     this.queue = queue;
@@ -49,37 +60,57 @@ export class QueuePass {
     const share = this.queue.shareNamed(hold.job.share);
     share.limitedBy = undefined;
     const applicant = this.#applicantOf(share, hold.job);
-    const verdict = this.#judge(applicant);
-    if (!("reason" in verdict)) this.#pass.start(hold.job, verdict);
-    else if (verdict.target) this.#hold(hold.job, renewedTarget(hold, verdict.target, applicant), true);
+    const verdict = judge(applicant);
+    if (Array.isArray(verdict)) this.#add(renew(hold, applicant, verdict, this.#pass.holds.length), true);
+    else this.#pass.start(hold.job, verdict);
   }
 
   /** Starts the next job that can start. False when there is none. */
   startNext(): boolean {
-    if (!this.queue.hasFreeCpu()) return false;
-    this.#shares ??= this.#rankShares();
-    const shares = this.#shares;
-    for (let share = shares.first(); share; share = shares.first()) {
+    const { queue } = this;
+    if (!queue.isWorthAPass()) return false;
+    for (let share = this.#nextShare(); share; share = this.#nextShare()) {
       const started = this.#tryFirstJob(share);
       const exhausted = share.limitedBy !== undefined && share.limitedBy.resource !== "gpuMillis";
-      if (exhausted || !share.backlog.first()) shares.remove(share);
-      else shares.update(share);
+      if (exhausted || !share.backlog.first()) this.#shares?.remove(share);
+      else this.#shares?.update(share);
       if (started) return true;
     }
     return false;
   }
 
   finish(): void {
-    for (const share of this.#skipped) share.backlog.unskip();
+    for (const share of this.#touched) share.backlog.showAll();
+    const { holds, policy } = this.queue;
+    // A kept hold goes first in the next pass, so in a fixed order those before it must too.
+    if (!policy) for (let at = holds.findLastIndex(({ kept }) => kept); at >= 0; at--) (holds[at] as Hold).kept = true;
+  }
+
+  #nextShare(): ShareState | undefined {
+    const { backfill, holds, waitingShares } = this.queue;
+    if (backfill === "none" && holds.length > 0) return undefined;
+    this.#shares ??= this.#rankShares();
+    if (this.#shares.size > 0 || this.#byLength || !this.#isOnlyReserving) return this.#shares.first();
+    this.#byLength = true;
+    for (const share of waitingShares) {
+      share.backlog.showAll(true);
+      this.#touched.push(share);
+    }
+    this.#shares = this.#rankShares();
+    return this.#shares.first();
+  }
+
+  get #isOnlyReserving(): boolean {
+    return this.queue.backfill === "shortest-first" && this.queue.holds.length > 0 && !this.#byLength;
   }
 
   #rankShares(): Heap<ShareState> {
     const { policy, waitingShares } = this.queue;
     for (const share of waitingShares) {
-      share.limitedBy = undefined;
+      if (!this.#byLength) share.limitedBy = undefined;
       this.#rescore(share);
     }
-    return new Heap(policy ? byScore : byFirstJob, waitingShares);
+    return new Heap(policy ? byScore : this.#byLength ? byShortestJob : byFirstJob, waitingShares);
   }
 
   #rescore(share: ShareState): void {
@@ -88,56 +119,71 @@ export class QueuePass {
   }
 
   #applicantOf(share: ShareState, job: QueuedJob): Applicant {
-    const { holds, neighbours } = this.#pass;
-    return { queue: this.queue, share, job, holds, company: neighbours.companyOf(job) };
-  }
-
-  #judge(applicant: Applicant): Verdict {
-    const verdict = judge(applicant);
-    if ("reason" in verdict) for (const hold of verdict.turnedAwayBy ?? []) hold.kept = true;
-    return verdict;
+    const { holds, neighbours, nowMs } = this.#pass;
+    return { queue: this.queue, share, job, holds: holdsOver(job, holds, nowMs), company: neighbours.companyOf(job) };
   }
 
   #tryFirstJob(share: ShareState): boolean {
-    const job = share.backlog.first() as QueuedJob;
-    const applicant = this.#applicantOf(share, job);
-    const verdict = this.#judge(applicant);
-    if (!("reason" in verdict)) {
+    const job = firstOf(share);
+    const applicant = this.#roomless?.has(job.shape) ? undefined : this.#applicantOf(share, job);
+    const verdict = applicant && judge(applicant);
+    if (verdict && !Array.isArray(verdict) && !this.#isOnlyReserving) {
       this.#pass.start(job, verdict);
       this.#rescore(share);
       return true;
     }
-    if (verdict.reason.kind === "shareLimit") share.limitedBy = verdict.reason;
-    if (verdict.target && this.#mayHold(job, verdict, verdict.target)) {
-      this.#hold(job, verdict.target, !verdict.turnedAwayBy && holdsUsefulRoom(verdict.target));
-    }
-    if (applicant.company?.wasRepelled()) share.backlog.setFirstAside();
-    else share.backlog.skip();
-    this.#skipped.add(share);
+    this.#touched.push(share);
+    if (applicant && Array.isArray(verdict)) this.#passOver(applicant, verdict);
+    else share.backlog.hideShape();
     return false;
   }
 
-  #mayHold(job: QueuedJob, { turnedAwayBy }: Wait, target: HoldTarget): boolean {
-    const { holds } = this.queue;
-    if (holds.length === 0) return true;
-    const awaits = awaitedBy(target, job.shape);
-    return !turnedAwayBy && holds.every((hold) => hold.awaits !== awaits && hold.job.shape !== job.shape);
+  #passOver(applicant: Applicant, obstacles: readonly Obstacle[]): void {
+    const { queue, share, job, company } = applicant;
+    const { holds, nowMs } = this.#pass;
+    const turnedAwayBy = keepThoseIn(obstacles);
+    const [first] = obstacles;
+    if (
+      first?.kind === "shareLimit" &&
+      first.reason.kind === "shareLimit" &&
+      obstacles.every(({ kind }) => kind === first.kind)
+    ) {
+      share.limitedBy = first.reason;
+    }
+    if (!this.#byLength) {
+      const hold = (queue.holds.length === 0 ? reserve : reserveBehind)(applicant, obstacles, holds.length);
+      this.#add(hold, !turnedAwayBy && hold !== undefined && holdsUsefulRoom(hold));
+    }
+    if (!turnedAwayBy && !company && !queue.hasShareLimits) {
+      this.#roomless ??= new Set();
+      this.#roomless.add(job.shape);
+    }
+    if (company?.wasRepelled()) share.backlog.hideFirst();
+    else if (turnedAwayBy && !this.#isOnlyReserving) share.backlog.hideShape(longestToPass(turnedAwayBy, nowMs));
+    else share.backlog.hideShape();
   }
 
-  #hold(job: QueuedJob, target: HoldTarget, kept: boolean): void {
-    const hold = { ...target, job, awaits: awaitedBy(target, job.shape), rank: this.#pass.holds.length, kept };
+  #add(hold: Hold | undefined, kept: boolean): void {
+    if (!hold) return;
+    hold.kept = kept;
     this.queue.holds.push(hold);
     this.#pass.holds.push(hold);
   }
 }
 
+const byLastStart = (a: QueuePass, b: QueuePass): number => a.queue.lastStart - b.queue.lastStart;
+
 /** Serves queues of equal priority: the one that started a job least recently goes next. */
 export function passOverQueues(queues: readonly QueueState[], whole: Pass): void {
-  const byLastStart = (a: QueuePass, b: QueuePass): number => a.queue.lastStart - b.queue.lastStart;
   const passes = queues.map((queue) => new QueuePass(queue, whole));
-  const kept = queues.flatMap(({ holds }) => holds.splice(0)).filter((hold) => hold.kept);
-  for (const hold of kept.sort(byRank)) passes.find(({ queue }) => queue.name === hold.job.queue)?.serveKeptHold(hold);
-  const turns = passes.toSorted(byLastStart);
+  const kept: Hold[] = [];
+  for (const queue of queues) {
+    for (const hold of queue.holds) if (hold.kept) kept.push(hold);
+    queue.holds = [];
+  }
+  if (kept.length > 1) kept.sort(byRank);
+  for (const hold of kept) passes.find(({ queue }) => queue.name === hold.job.queue)?.serveKeptHold(hold);
+  const turns = passes.length > 1 ? passes.toSorted(byLastStart) : [...passes];
   for (let pass = turns.shift(); pass; pass = turns.shift()) {
     if (pass.startNext()) turns.push(pass);
   }

@@ -1,14 +1,16 @@
-import { DEFAULT_QUEUE_PRIORITY, type JobQueue } from "../model/config/job-queue.ts";
+import { type Backfill, DEFAULT_BACKFILL, DEFAULT_QUEUE_PRIORITY, type JobQueue } from "../model/config/job-queue.ts";
 import type { JobShape } from "../model/job-shape.ts";
 import { parseMillis } from "../model/quantity.ts";
 import { addTo, noResources, RESOURCE_NAMES, type Resources, type ResourceTally } from "../model/resources.ts";
 import type { LimitedResource, Misfit } from "../model/wait-reason.ts";
+import type { Hold } from "./backfill/hold.ts";
 import type { FairSharePolicy } from "./fair-share/policy.ts";
 import { RecentRuns } from "./fair-share/recent-runs.ts";
 import { UsageLedger } from "./fair-share/usage-ledger.ts";
-import type { Hold } from "./hold.ts";
+import type { Ending, Endings } from "./placement/endings.ts";
 import type { GroupState } from "./placement/group-state.ts";
 import type { NodeState } from "./placement/node-state.ts";
+import type { Site } from "./placement/site.ts";
 import { byArrival, byPriority, type JobOrder } from "./queued-job.ts";
 import { ShareState } from "./share-state.ts";
 
@@ -22,15 +24,16 @@ export interface Prospects {
   readonly misfits: readonly Misfit[];
 }
 
-function poolOf(groups: readonly GroupState[]): Resources {
+function poolOf(groups: readonly GroupState[], counts: (site: Site) => boolean): Resources {
   const pool = noResources();
   let cappedMillis = 0;
   // A node that groups share counts once, as far as any of them overcommits it.
   const totals = new Map<NodeState, ResourceTally>();
   for (const { index, maxMillis } of groups) {
-    const nodeMillis = index.sites.reduce((sum, { total }) => sum + total.cpuMillis, 0);
+    const sites = index.sites.filter(counts);
+    const nodeMillis = sites.reduce((sum, { total }) => sum + total.cpuMillis, 0);
     cappedMillis += Math.min(maxMillis, nodeMillis);
-    for (const { node, total } of index.sites) {
+    for (const { node, total } of sites) {
       const most = totals.get(node) ?? noResources();
       for (const name of RESOURCE_NAMES) most[name] = Math.max(most[name], total[name]);
       totals.set(node, most);
@@ -53,6 +56,14 @@ export class QueueState {
   shareLimits: ShareLimits = { cpuMillis: UNLIMITED, gpuMillis: UNLIMITED, jobs: UNLIMITED };
   /** All that its enabled groups could run at once. */
   pool: Resources = noResources();
+  /** The pool's CPU without its cordoned nodes. */
+  openMillis = 0;
+  backfill: Backfill = DEFAULT_BACKFILL;
+  hasShareLimits = false;
+  /** Whether some group can book nodes that this queue finds full. */
+  amidOvercommit = false;
+  /** Kept only under a compute reservation. */
+  endings: Endings<Ending> | undefined;
   activeShares = 0;
   usedMillis = 0;
   lastStart = 0;
@@ -64,7 +75,7 @@ export class QueueState {
   }
 
   get usableMillis(): number {
-    return this.policy?.usableMillis(this.pool.cpuMillis, this.activeShares) ?? UNLIMITED;
+    return this.policy?.usableMillis(this.openMillis, this.activeShares) ?? UNLIMITED;
   }
 
   get #jobOrder(): JobOrder {
@@ -75,12 +86,16 @@ export class QueueState {
     const { cpus, gpus, jobs = UNLIMITED } = spec.shareLimits ?? {};
     this.priority = spec.priority ?? DEFAULT_QUEUE_PRIORITY;
     this.groups = groups;
-    this.pool = poolOf(groups.filter((group) => group.enabled));
+    const enabled = groups.filter((group) => group.enabled);
+    this.pool = poolOf(enabled, () => true);
+    this.openMillis = poolOf(enabled, ({ cordoned }) => !cordoned).cpuMillis;
+    this.backfill = spec.backfill ?? DEFAULT_BACKFILL;
     this.shareLimits = {
       cpuMillis: cpus === undefined ? UNLIMITED : parseMillis(cpus),
       gpuMillis: gpus === undefined ? UNLIMITED : parseMillis(gpus),
       jobs,
     };
+    this.hasShareLimits = Object.values(this.shareLimits).some((limit) => limit < UNLIMITED);
     this.#prospects = new WeakMap();
     if (policy === this.policy) return;
     this.policy = policy;
@@ -107,8 +122,11 @@ export class QueueState {
     return this.policy?.chargeMillis(resources, this.pool) ?? resources.cpuMillis;
   }
 
-  hasFreeCpu(): boolean {
-    return this.groups.some((group) => group.usedMillis < group.maxMillis && group.index.hasFreeCpu);
+  /** False spares a pass: it can start nothing, and no other queue can take room that it would hold. */
+  isWorthAPass(): boolean {
+    return (
+      this.amidOvercommit || this.groups.some((group) => group.usedMillis < group.maxMillis && group.index.hasFreeCpu)
+    );
   }
 
   /** Tells the groups that the job may go to, if their profiles learn. */

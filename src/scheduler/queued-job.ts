@@ -7,9 +7,12 @@ export interface QueuedJob extends Candidate, HeapItem {
   /** The order of submission. */
   readonly seq: number;
   readonly priority: number;
+  /** Its time limit. Without one it is taken never to end. */
+  readonly limitMs: number;
 }
 
 export type JobOrder = (a: QueuedJob, b: QueuedJob) => number;
 
 export const byArrival: JobOrder = (a, b) => a.seq - b.seq;
+export const byLimit: JobOrder = (a, b) => Number(a.limitMs > b.limitMs) - Number(a.limitMs < b.limitMs);
 export const byPriority: JobOrder = (a, b) => b.priority - a.priority || a.seq - b.seq;

@@ -6,15 +6,16 @@ import type { Assignment, Cordon, NodeInfo } from "../model/node.ts";
 import type { Resources } from "../model/resources.ts";
 import type { ShareUsage, UsageChange } from "../model/usage.ts";
 import type { Misfit, WaitReason } from "../model/wait-reason.ts";
+import { MOST_JOBS_REHEARSED, rehearse } from "./backfill/estimates.ts";
+import { holdsBefore } from "./binding-holds.ts";
 import { Booking } from "./booking.ts";
 import { Cluster } from "./cluster.ts";
 import { diagnose, outlookOf } from "./diagnose.ts";
 import { dispatchOrder } from "./dispatch-order.ts";
+import { reasonOf } from "./explain.ts";
 import { HISTORY_MS, UsageLedger } from "./fair-share/usage-ledger.ts";
-import { byRank } from "./hold.ts";
 import { type Applicant, judge } from "./judge.ts";
 import type { Choice } from "./placement/group-state.ts";
-import type { Candidate } from "./placement/node-state.ts";
 import { passOverQueues } from "./queue-pass.ts";
 import type { QueuedJob } from "./queued-job.ts";
 import type { ShareState } from "./share-state.ts";
@@ -32,6 +33,9 @@ export interface Start<Job> extends Placement {
   readonly scores?: readonly NodeScore[];
 }
 
+/** A job that has not been submitted. */
+export type Prospect = Omit<QueuedJob, "id" | "seq" | "heapIndex">;
+
 /** Decides which job starts next, and where. It has no I/O and no clock of its own. */
 export class Scheduler<Job extends QueuedJob> {
   readonly #cluster = new Cluster();
@@ -39,8 +43,12 @@ export class Scheduler<Job extends QueuedJob> {
   readonly #unsavedShares = new Set<ShareState>();
   #lastStart = 0;
   #changed = false;
+  #revision = 0;
+  #configureAlike: (other: Scheduler<QueuedJob>, nowMs: number) => void = () => undefined;
 
-  constructor(usage: readonly ShareUsage[]) {
+  /** Without `keepsScores`, a start does not say how its node was chosen. */
+  constructor(usage: readonly ShareUsage[], keepsScores = true) {
+    this.#cluster.keepsScores = keepsScores;
     for (const { queue, share, spans } of usage) this.#cluster.queue(queue).addShare(share, new UsageLedger(spans));
   }
 
@@ -49,10 +57,16 @@ export class Scheduler<Job extends QueuedJob> {
     return this.#changed;
   }
 
+  /** Changes with every pass that follows a change. */
+  get revision(): number {
+    return this.#revision;
+  }
+
   configure(catalog: Catalog, nodes: readonly NodeInfo[], cordons: ReadonlyMap<string, Cordon>, nowMs: number): void {
     this.#cluster.configure(catalog, nodes, cordons);
+    this.#configureAlike = (other, atMs): void => other.configure(catalog, nodes, cordons, atMs);
     for (const booking of this.#bookings.values()) {
-      booking.recharge(nowMs);
+      booking.reenter(nowMs);
       this.#unsavedShares.add(booking.share);
     }
     this.#changed = true;
@@ -98,9 +112,14 @@ export class Scheduler<Job extends QueuedJob> {
   }
 
   /** Its process has started. */
-  markStarted(job: Job): void {
+  markStarted(job: Job, atMs: number): void {
     const booking = this.#bookings.get(job);
-    booking?.node.markStarted(booking);
+    if (!booking) return;
+    const { endsByMs } = booking;
+    booking.markStarted(atMs);
+    this.#revision++;
+    // A reservation that waits for this job has moved, and may leave time for another to pass it.
+    if (booking.endsByMs !== endsByMs && booking.queue.holds.length > 0) this.#changed = true;
   }
 
   jobsOn(node: string): Job[] {
@@ -138,35 +157,89 @@ export class Scheduler<Job extends QueuedJob> {
         if (waiting.length > 0) passOverQueues(waiting, pass);
       }
     } while (another);
+    if (this.#changed) this.#revision++;
     this.#changed = false;
     return starts;
   }
 
   /** Why a runnable job has not started, by the same judgement that a pass makes. */
-  explain(job: Job): WaitReason {
-    const verdict = judge(this.#applicantOf(job));
-    return "reason" in verdict ? verdict.reason : { kind: "next" };
+  explain(job: Job, nowMs: number): WaitReason {
+    const applicant = this.#applicantOf(job, nowMs);
+    return reasonOf(judge(applicant), applicant, nowMs);
   }
 
   diagnose(job: Job, nowMs: number): Diagnosis {
-    return diagnose(this.#applicantOf(job), nowMs);
+    return diagnose(this.#applicantOf(job, nowMs), nowMs);
   }
 
   /** Stands a job in line for as long as it takes to judge it. Nothing is left changed. */
-  forecast(candidate: Candidate & { readonly priority: number }, nowMs: number): Outlook {
-    const job = { ...candidate, id: "", seq: Number.MAX_SAFE_INTEGER, heapIndex: 0 };
+  forecast(prospect: Prospect, nowMs: number): Outlook {
+    const job = { ...prospect, id: "", seq: Number.MAX_SAFE_INTEGER, heapIndex: 0 };
     const queue = this.#cluster.queue(job.queue);
     const [changed, known] = [this.#changed, queue.shares.has(job.share)];
     this.countUnfinished(job, 1);
     this.#line(job);
     try {
-      return outlookOf(this.#applicantOf(job), nowMs);
+      const outlook = outlookOf(this.#applicantOf(job, nowMs), nowMs);
+      const mayWait = outlook.copies === 0 && outlook.reason.kind !== "neverFits";
+      return { ...outlook, estimatedStartMs: mayWait ? this.estimateStarts(nowMs).get(job.id) : undefined };
     } finally {
       this.dequeue(job);
       this.countUnfinished(job, -1);
       if (!known) queue.shares.delete(job.share);
       this.#changed = changed;
     }
+  }
+
+  /** When the jobs at the front of each queue will start, by id, as far as time limits tell. It is costly. */
+  estimateStarts(nowMs: number): Map<string, number> {
+    const bookings = [...this.#bookings.values()];
+    const queues = this.#cluster.tiers.flat().filter(({ waitingShares }) => waitingShares.size > 0);
+    if (queues.length === 0 || bookings.every(({ endsByMs }) => endsByMs === Number.POSITIVE_INFINITY))
+      return new Map();
+
+    const usage = queues.flatMap(({ name: queue, shares }) =>
+      [...shares.values()].map(({ name, ledger }) => ({ queue, share: name, spans: ledger.spansUntil(nowMs) })),
+    );
+    const twin = new Scheduler<QueuedJob>(usage, false);
+    this.#configureAlike(twin, nowMs);
+    const copyOf = ({ id, seq, queue, share, priority, limitMs, shape, labels }: QueuedJob): QueuedJob => {
+      const copy = { id, seq, queue, share, priority, limitMs, shape, labels, heapIndex: 0 };
+      twin.countUnfinished(copy, 1);
+      return copy;
+    };
+    const running = bookings.map(({ job: original, group, node, resources, gpus, pin, sinceMs, endsByMs }) => {
+      const job = copyOf(original);
+      twin.restore(job, { nodeGroup: group.name, node: node.name, resources, gpus, pin }, sinceMs);
+      twin.markStarted(job, endsByMs - job.limitMs || sinceMs);
+      return { job, endsByMs };
+    });
+    let waitingJobs = 0;
+    for (const queue of queues) {
+      const copies = new Map<QueuedJob, QueuedJob>();
+      for (const job of dispatchOrder(queue, nowMs))
+        if (copies.set(job, copyOf(job)).size === MOST_JOBS_REHEARSED) break;
+      for (const copy of copies.values()) twin.enqueue(copy);
+      waitingJobs += copies.size;
+      twin.#cluster.adoptTurns(queue, copies);
+    }
+    const pass = (atMs: number): QueuedJob[] =>
+      twin.pass(atMs).map(({ job }) => {
+        twin.markStarted(job, atMs);
+        return job;
+      });
+    const end = (job: QueuedJob, atMs: number): void => {
+      twin.release(job, atMs);
+      twin.countUnfinished(job, -1);
+    };
+    return rehearse({ running, waitingJobs, pass, end }, nowMs);
+  }
+
+  /** Whether any node that the queue draws on has this label. */
+  hasNodeLabel(queue: string, key: string): boolean {
+    return this.#cluster
+      .queue(queue)
+      .groups.some(({ index }) => index.kinds.some(({ labels }) => Object.hasOwn(labels, key)));
   }
 
   /** Why the queue could never start a job of this shape; undefined if it could. */
@@ -224,13 +297,9 @@ export class Scheduler<Job extends QueuedJob> {
     queue.waitingShares.add(share);
   }
 
-  #applicantOf(job: QueuedJob): Applicant {
+  #applicantOf(job: QueuedJob, nowMs: number): Applicant {
     const queue = this.#cluster.queue(job.queue);
-    const rivals = this.#cluster.tiers.flat().filter(({ priority }) => priority >= queue.priority);
-    const all = rivals.flatMap(({ holds }) => holds).sort(byRank);
-    // A hold binds only the jobs behind it.
-    const own = all.findIndex((hold) => hold.job === job);
-    const holds = own < 0 ? all : all.slice(0, own);
+    const holds = holdsBefore(this.#cluster, job, nowMs);
     return { queue, share: queue.shareNamed(job.share), job, holds, company: this.#cluster.neighbours.companyOf(job) };
   }
 

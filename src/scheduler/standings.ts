@@ -35,7 +35,7 @@ export interface NodeStanding {
   readonly bookedGpus: ReadonlyMap<string, number>;
   readonly pinnedCpus: readonly number[];
   readonly runningJobs: number;
-  readonly heldFor: readonly string[];
+  readonly holds: readonly { readonly jobId: string; readonly resources: Resources; readonly startsByMs: number }[];
 }
 
 function shortWindowOf(queue: QueueState, bookings: readonly Booking[], nowMs: number): ShareStanding["shortWindow"] {
@@ -67,7 +67,7 @@ export function shareStandings(queue: QueueState, bookings: readonly Booking[], 
   const claimOf = (share: ShareState): number => (share.unfinishedJobs > 0 ? 1 / share.weight : 0);
   const allClaims = rows.reduce((sum, { share }) => sum + claimOf(share), 0);
   const allUsage = rows.reduce((sum, { usage }) => sum + usage, 0);
-  const usableMillis = Math.min(queue.pool.cpuMillis, queue.usableMillis);
+  const usableMillis = Math.min(queue.openMillis, queue.usableMillis);
   const shortWindow = shortWindowOf(queue, bookings, nowMs);
 
   return rows.map(({ share, usage }) => {
@@ -94,15 +94,18 @@ export function nodeStandings(cluster: Cluster): NodeStanding[] {
   const holds = cluster.tiers.flat().flatMap((queue) => queue.holds.filter(({ kept }) => kept));
   return [...cluster.nodes].flatMap((node) => {
     if (!node.info) return [];
+    const { booked, extras = [], gpus = new Map(), pins } = node.books;
     return {
       info: node.info,
       groups: cluster.configuredGroups.filter((group) => group.index.siteOf(node)).map((group) => group.name),
       cordon: node.cordon,
-      booked: { ...node.booked, extras: Object.fromEntries(node.bookedExtras) },
-      bookedGpus: node.bookedGpus,
-      pinnedCpus: [...node.pinnedCpus].sort((a, b) => a - b),
+      booked: { ...booked, extras: Object.fromEntries(extras) },
+      bookedGpus: gpus,
+      pinnedCpus: [...(pins?.cpus ?? [])].sort((a, b) => a - b),
       runningJobs: node.tenants.size,
-      heldFor: holds.filter((hold) => hold.node === node).map((hold) => hold.job.id),
+      holds: holds
+        .filter(({ site }) => site?.node === node)
+        .map(({ job, resources, startsByMs }) => ({ jobId: job.id, resources, startsByMs })),
     };
   });
 }

@@ -84,7 +84,7 @@ export function pack(
   const seconds = (performance.now() - startMs) / 1000;
 
   const capacity = sumOf(nodes.map((node) => node.capacity));
-  const allocated = sumOf(packer.nodes.map((node) => node.booked));
+  const allocated = sumOf(packer.nodes.map((node) => node.books.booked));
   const percentOf = (name: ResourceName): number =>
     Math.round((100_000 * allocated[name]) / capacity[name] || 0) / 1000;
   const commonestFirst = [...dropped.values()].sort((a, b) => b.pods - a.pods);

@@ -1,7 +1,7 @@
 import { admit } from "../../src/admission/admit.ts";
 import { Engine } from "../../src/engine/engine.ts";
 import type { Launch } from "../../src/engine/executor.ts";
-import type { Changes } from "../../src/engine/store.ts";
+import { type Changes, EMPTY_SNAPSHOT } from "../../src/engine/store.ts";
 import { readDocument } from "../../src/model/config/document.ts";
 import { idOf, type JobState } from "../../src/model/job.ts";
 import { jobRequestSchema } from "../../src/model/job-request.ts";
@@ -20,15 +20,6 @@ export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
 export const GIB = 2 ** 30;
 export const ADMIN = { accessKeyId: "ADMIN", name: "admin", admin: true, shares: ["admin"] };
-export const EMPTY_SNAPSHOT = {
-  documents: [],
-  keys: [],
-  jobs: [],
-  specs: new Map(),
-  usage: [],
-  cordons: [],
-  lastSerial: 0,
-};
 const START_MS = Date.UTC(2026, 0, 1);
 
 interface NodeParts extends Partial<Pick<NodeInfo, "name" | "labels" | "taints" | "cells">> {
@@ -142,7 +133,7 @@ export class VirtualCluster {
       this.states.set(idOf(record), record.state);
     }
     for (const effect of effects) {
-      if (effect.kind === "start") this.#start({ ...effect.launch, environment: {} });
+      if (effect.kind === "start") this.#start({ ...effect.launch(), environment: {} });
       const run = effect.kind === "stop" && this.running.find(({ launch }) => launch.jobId === effect.attempt.jobId);
       if (run) Object.assign(run, { endMs: this.nowMs, exit: { kind: "exited", exitCode: 143, signal: "SIGTERM" } });
     }
@@ -191,7 +182,7 @@ export class VirtualCluster {
   }
 
   why(id: string) {
-    return this.engine.explain(id);
+    return this.engine.explain(id, this.nowMs);
   }
 
   startOrder() {

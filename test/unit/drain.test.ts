@@ -15,7 +15,7 @@ test("a cordoned node keeps its jobs and takes no more, across a restart, until 
   const waiting = cluster.submit();
   await cluster.restart();
   expect([cluster.status(running), cluster.status(waiting)]).toEqual(["RUNNING", "RUNNABLE"]);
-  expect(describeWait(cluster.why(waiting))).toMatch(/^Cannot start: every node .* is cordoned, such as local$/);
+  expect(describeWait(cluster.why(waiting))).toMatch(/^Cannot start: node local could run it but is cordoned/);
   cordon(cluster, "local", false);
   expect((await cluster.restart()).status(waiting)).toBe("RUNNING");
 });

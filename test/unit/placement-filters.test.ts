@@ -123,7 +123,7 @@ describe("GPUs", () => {
     for (const gpus of [0.6, 0.6]) cluster.place({ gpus });
     const id = cluster.submit({ gpus: 0.5 });
     expect(describeWait(cluster.step().why(id))).toBe(
-      "Waiting for 0.5 GPUs: node local has at most 0.4 free on one device",
+      "Waiting for 0.5 GPUs: node local has at most 0.4 free on one device that it may use",
     );
   });
 
@@ -189,6 +189,12 @@ describe("pod affinity", () => {
     expect(cluster.runFor(MINUTE).status(noisy)).toBe("RUNNING");
   });
 
+  test("a topologyKey that no node has can never be met", () => {
+    const cluster = zoned();
+    const id = cluster.submit(beside("db", "zoen"));
+    expect(describeWait(cluster.step().why(id))).toMatch(/^Can never fit: .* has the label zoen/);
+  });
+
   test("a term sees its own queue, unless it names others", () => {
     const cluster = zoned([queue("other")]);
     cluster.place({ ...on("b2", "db"), queue: "other" });
@@ -229,6 +235,12 @@ test.each([
   [withAffinity({ nodeAffinity: { [PREFERRED]: [{ weight: 0, preference: where("a", "Exists") }] } }), "at least 1"],
   [{ tolerations: [{ value: "x" }] }, "must be Exists when there is no key"],
   [{ nodeSelector: { "bad key": "x" } }, "nodeSelector"],
+  [{ resources: { cpu: 2 } }, "is not an extra"],
+  [{ disk: 100 }, 'did you mean "100Mi"'],
+  [
+    withAffinity({ podAffinity: { [REQUIRED]: [{ ...term("a", HOST), namespaces: ["nope"] }] } }),
+    "namespaces are queues",
+  ],
   [{ gpus: 1.5 }, "neither a fraction of one GPU nor whole ones"],
   [{ pin: true, cpus: 1.5 }, "a pinned job has whole CPUs"],
   [{ resources: { memroy: 1 } }, 'did you mean "memory"'],

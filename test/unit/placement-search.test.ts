@@ -2,7 +2,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { rulesOf } from "../../src/model/affinity.ts";
 import { copiesThatFit, fractionMissing, shortagesOf } from "../../src/scheduler/placement/fit.ts";
-import { besideHolds, type GroupState, type Seeker } from "../../src/scheduler/placement/group-state.ts";
+import type { GroupState, Seeker } from "../../src/scheduler/placement/group-state.ts";
+import { besideHolds } from "../../src/scheduler/placement/held-room.ts";
 import { Neighbours } from "../../src/scheduler/placement/neighbours.ts";
 import { idleRoomOf, roomOf } from "../../src/scheduler/placement/room.ts";
 import { mismatchOf } from "../../src/scheduler/placement/site-filters.ts";
@@ -63,24 +64,22 @@ const anyShape = fc.record({
   extras: rarely(fc.constant({ "example.com/seat": 1 })),
   nodeSelector: rarely(fc.record({ zone })),
   tolerations: rarely(fc.constant([{ operator: "Exists" }])),
-  affinity: rarely(anyAffinity.map((affinity) => ({ ...rulesOf(affinity), bindsOtherShares: true }))),
+  affinity: rarely(anyAffinity.map((affinity) => ({ ...rulesOf(affinity), seesOtherShares: true }))),
 });
 
 const anyProfile = fc.oneof(
   fc.constantFrom("spread", "pack", "cloudpods"),
-  fc
-    .subarray(["AvoidSameHost", "Capacity", "CpuNumaPin", "Creating", "LowLoad"])
-    .chain((names) =>
-      fc.tuple(
-        ...names.map((name) =>
-          fc.record({
-            name: fc.constant(name),
-            weight: fc.constantFrom(-2, 0, 0.5, 1, 30),
-            scoreIntervals: rarely(fc.constant([-1, 0, 3])),
-          }),
-        ),
+  fc.subarray(["AvoidSameHost", "Capacity", "CpuNumaPin", "Creating", "LowLoad"]).chain((names) =>
+    fc.tuple(
+      ...names.map((name) =>
+        fc.record({
+          name: fc.constant(name),
+          weight: fc.constantFrom(-2, 0, 0.5, 1, 30),
+          scoreIntervals: rarely(fc.constant([-1, 0, 3])),
+        }),
       ),
     ),
+  ),
 );
 
 /** Looks at every node afresh, with none of the index's rankings or cached rooms and scores. */
@@ -93,7 +92,7 @@ function plainScan(group: GroupState, seeker: Seeker) {
   const fitting = rooms.filter((room) => {
     const lacks = shortagesOf(room, ask).length > 0;
     if (lacks !== (copiesThatFit(room, ask) === 0)) throw new Error("the two tests of fit disagree");
-    return !lacks && shortagesOf(besideHolds(room, seeker), ask).length === 0;
+    return !lacks && shortagesOf(besideHolds(room, seeker.holds), ask).length === 0;
   });
   const best = fitting
     .map((room) => group.profile.itemise(room, ask))
@@ -147,7 +146,11 @@ test("the indexed search picks the same node, runners-up and nearest miss as a p
           old.node.remove(old);
           neighbours.remove(old);
           tenants.splice(tenants.indexOf(old), 1);
-        } else if (act === "hold") holds = [...holds.slice(-2), { group, job, node: old?.node ?? nodes[0] }];
+        } else if (act === "hold")
+          holds = [
+            ...holds.slice(-2),
+            { site: group.index.siteOf(old?.node ?? nodes[0]), ask: group.askOf(job.shape), fromMs: -Infinity },
+          ];
         else if (act === "crowd") {
           // On a few nodes or on many, which the search treats differently.
           const resources = { cpuMillis: 1, memoryBytes: 0, gpuMillis: 0 };

@@ -96,7 +96,7 @@ describe("a blocked job", () => {
     const large = cluster.runFor(SECOND).submit({ share: "a", cpus: 4 });
     const small = cluster.runFor(SECOND).submit({ share: "b" });
     expect(cluster.step().why(small)).toEqual({ kind: "held", jobId: large });
-    expect(cluster.engine.scheduler.nodes()[0].heldFor).toEqual([large]);
+    expect(cluster.engine.scheduler.nodes()[0].holds).toMatchObject([{ jobId: large }]);
     expect(cluster.runUntilIdle().startTimeOf(large)).toBe(3 * MINUTE);
   });
 
@@ -144,10 +144,7 @@ describe("a blocked job", () => {
 
 test.each([
   [{ cpus: 64 }, "it asks for 64 CPUs; the largest node of node group local has 8"],
-  [
-    { memory: "32000Mi" },
-    "it asks for 32,000 MiB of memory; the largest node of node group local has 16,384 MiB",
-  ],
+  [{ memory: "32000Mi" }, "it asks for 32,000 MiB of memory; the largest node of node group local has 16,384 MiB"],
   [{ gpus: 1 }, "it asks for 1 GPU; the largest node of node group local has 0"],
   [{ cpus: 7 }, "it asks for 7 CPUs; the maxVcpus of node group local is 6"],
   [{ cpus: 5 }, "it asks for 5 CPUs; the queue limits each share to 4 CPUs"],

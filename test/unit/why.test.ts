@@ -12,7 +12,14 @@ function why(cluster: VirtualCluster, id: string, share = "admin") {
 }
 
 function forecast(cluster: VirtualCluster, parts: object, { share = "admin", priority = 0, labels = {} } = {}) {
-  const job = { queue: "default", share, priority, labels, shape: makeShape({ gpuMillis: 0, ...parts }) };
+  const job = {
+    queue: "default",
+    share,
+    priority,
+    labels,
+    limitMs: Infinity,
+    shape: makeShape({ gpuMillis: 0, ...parts }),
+  };
   const outlook = cluster.step().engine.scheduler.forecast(job, cluster.nowMs);
   return { copies: outlook.copies, ...forecastOf(outlook, job) };
 }
@@ -38,7 +45,7 @@ test("a waiting job is told what each filter removed, its nearest miss and what 
         nodes: 6,
         fitting: 0,
         removed: { cordon: 1, cpu: 2, memory: 1, nodeSelector: 1, taint: 1 },
-        nearestMiss: { node: "near", message: "near has 6,144 MiB free against the 8,192 MiB of memory asked" },
+        nearestMiss: { node: "near", message: "near has 6,144 MiB free, where it asks for 8,192 MiB of memory" },
       },
     ],
     advice: [
@@ -70,7 +77,9 @@ test("a job's position is the order in which it then starts", () => {
   const replies = waiting.map((id) => why(cluster, id, shares[ids.indexOf(id)]));
   const last = replies.find(({ position }) => position === waiting.length);
   expect(last?.ahead.reduce((sum, { jobs }) => sum + jobs, 1)).toBe(waiting.length);
-  expect(last?.line).toMatch(/^It is number \d of \d runnable jobs in queue default, behind \d of light \(score \d+\)/);
+  expect(last?.line).toMatch(
+    /^It is number \d of \d runnable jobs in queue default, behind \d jobs? of light \(score \d+\)/,
+  );
   expect(last?.advice.at(-1)).toMatch(/^A higher --priority/);
   const foretold = replies.sort((a, b) => Number(a.position) - Number(b.position)).map(({ id }) => id);
   expect(cluster.runUntilIdle().startOrder().slice(-waiting.length)).toEqual(foretold);
@@ -109,7 +118,7 @@ test("a forecast says what why would, and books nothing", () => {
   const cluster = new VirtualCluster(4, fairShare({}, { computeReservation: 50 }));
   cluster.submit({ share: "a", array: 5, runsMs: HOUR });
   const before = structuredClone(cluster.runFor(MINUTE).engine.scheduler.shares(cluster.nowMs));
-  const { copies, ...foretold } = forecast(cluster, { cpuMillis: 2000 }, { share: "b" });
+  const { copies, hold: _, ...foretold } = forecast(cluster, { cpuMillis: 2000 }, { share: "b" });
   expect(cluster.engine.scheduler.shares(cluster.nowMs)).toEqual(before);
   expect(copies).toBe(0);
   expect(why(cluster, cluster.submit({ share: "b", cpus: 2 }), "b")).toMatchObject(foretold);

@@ -8,7 +8,7 @@ import { describeChildren, paintStatus, runTime, shortId } from "../output/job-w
 import { print, printJson } from "../output/streams.ts";
 import { type Column, type Field, renderFields, renderTable } from "../output/table.ts";
 import { shellWords } from "../output/text.ts";
-import { ago, amount, localTime } from "../output/units.ts";
+import { ago, amount, fromNow, localTime } from "../output/units.ts";
 
 const ATTEMPT_COLUMNS: readonly Column<JobDetail["history"][number]>[] = [
   { title: "ATTEMPT", text: ({ attempt }) => attempt },
@@ -63,6 +63,10 @@ function fieldsOf(job: JobDetail): Field[] {
     ["Output", job.output],
     ["Runs as", job.user],
     ["Submitted", `${when(job.createdAt)} by ${job.submittedBy}`],
+    [
+      "Estimated start",
+      job.estimatedStartAt && `${localTime(job.estimatedStartAt)} (${fromNow(job.estimatedStartAt)})`,
+    ],
     ["Started", when(job.startedAt)],
     ["Stopped", when(job.stoppedAt)],
   ];

@@ -9,7 +9,7 @@ import { choice, wholeNumber } from "../flag-values.ts";
 import { describeChildren, paintStatus, runTime, shortId } from "../output/job-words.ts";
 import { note, print, printJson } from "../output/streams.ts";
 import { type Column, renderTable } from "../output/table.ts";
-import { ago } from "../output/units.ts";
+import { ago, fromNow } from "../output/units.ts";
 
 const TABLE_ROWS = 50;
 
@@ -35,6 +35,12 @@ const COLUMNS: readonly Column<JobSummary>[] = [
   { title: "STATUS", text: ({ status }) => status, paint: paintStatus },
   { title: "SUBMITTED", text: ({ createdAt }) => ago(createdAt), alignRight: true },
   { title: "RAN", text: runTime, alignRight: true },
+  {
+    title: "EST. START",
+    text: ({ estimatedStartAt }) => estimatedStartAt && fromNow(estimatedStartAt),
+    alignRight: true,
+    optional: true,
+  },
   { title: "DETAIL", text: detailOf, optional: true, shrinksTo: 12 },
 ];
 

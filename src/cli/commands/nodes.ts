@@ -11,7 +11,7 @@ import { shortId } from "../output/job-words.ts";
 import { print, printJson } from "../output/streams.ts";
 import { type Column, renderTable } from "../output/table.ts";
 import { printable } from "../output/text.ts";
-import { ago, amount, counted } from "../output/units.ts";
+import { ago, amount, counted, fromNow } from "../output/units.ts";
 
 const POLL_MS = 200;
 
@@ -42,7 +42,7 @@ const COLUMNS: readonly Column<NodeRow>[] = [
   { title: "EXTRAS", text: describeExtras, optional: true },
   { title: "PINNED", text: ({ pinnedCpus }) => pinnedCpus.length || null, alignRight: true, optional: true },
   { title: "JOBS", text: ({ runningJobs }) => runningJobs, alignRight: true },
-  { title: "HELD FOR", text: ({ heldFor }) => heldFor.map(shortId).join(","), optional: true },
+  { title: "HELD FOR", text: ({ holds }) => holds.map(({ job }) => shortId(job)).join(","), optional: true },
   { title: "CONTAINERS", text: ({ containerRuntime }) => containerRuntime ?? "none" },
 ];
 
@@ -50,6 +50,12 @@ function describeExtras({ booked, capacity }: NodeRow): string {
   return Object.entries(capacity.resources)
     .map(([name, all]) => `${name} ${booked.resources[name] ?? 0} / ${all}`)
     .join(", ");
+}
+
+function describeHold(node: string, { job, cpus, memoryBytes, gpus, startsBy }: NodeRow["holds"][number]): string {
+  const amounts = [counted(cpus, "CPU"), memoryBytes > 0 && formatBytes(memoryBytes), gpus > 0 && counted(gpus, "GPU")];
+  const when = startsBy === null ? "no time limit says until when" : `time limits free it ${fromNow(startsBy)}`;
+  return `${node} holds ${amounts.filter(Boolean).join(", ")} for job ${shortId(job)}; ${when}`;
 }
 
 async function listNodes(client: ApiClient): Promise<NodeRow[]> {
@@ -60,8 +66,9 @@ async function showNodes(flags: CommonFlags): Promise<void> {
   const nodes = await listNodes(connect(flags));
   if (flags.json) return printJson(nodes);
   print(`${renderTable(COLUMNS, nodes)}\n`);
-  for (const { name, limits, cordon } of nodes) {
+  for (const { name, limits, cordon, holds } of nodes) {
     print(printable(`Limits on ${name}: ${limits}`));
+    for (const hold of holds) print(printable(describeHold(name, hold)));
     const reason = cordon?.reason ? `: ${cordon.reason}` : "";
     if (cordon) print(printable(`${name} was cordoned by ${cordon.by} ${ago(cordon.at)}${reason}`));
   }

@@ -1,4 +1,5 @@
 import type { StoredDocument } from "../../model/config/document.ts";
+import { DEFAULT_BACKFILL } from "../../model/config/job-queue.ts";
 import type { ConfigKind } from "../../model/config/kinds.ts";
 import { DEFAULT_PROFILE } from "../../model/config/placement-profile.ts";
 import { formatDuration } from "../../model/duration.ts";
@@ -37,6 +38,7 @@ const COLUMNS: { readonly [Kind in ConfigKind]: readonly Column<DocumentOf<Kind>
     { title: "PRIORITY", text: ({ spec }) => spec.priority ?? 1, alignRight: true },
     { title: "POLICY", text: ({ spec }) => spec.schedulingPolicy ?? "(FIFO)" },
     { title: "NODE GROUPS", text: ({ spec }) => spec.nodeGroups.join(",") },
+    { title: "BACKFILL", text: ({ spec }) => spec.backfill ?? DEFAULT_BACKFILL },
     { title: "SHARE LIMITS", text: describeLimits, optional: true },
     { title: "MAX TIMEOUT", text: ({ spec }) => spec.maxTimeout, optional: true },
   ],

@@ -2,7 +2,7 @@ import type { Explanation } from "../../server/api/why-replies.ts";
 import { colors } from "./streams.ts";
 import { type Column, renderTable } from "./table.ts";
 import { printable } from "./text.ts";
-import { amount, counted } from "./units.ts";
+import { amount, counted, fromNow, localTime } from "./units.ts";
 
 type Placement = NonNullable<Explanation["placement"]>;
 type NodeScore = Placement["nodes"][number];
@@ -13,6 +13,13 @@ function describeSurvey({ name, nodes, fitting, removed, nearestMiss }: Explanat
   const lines = [filters.length > 0 ? `${summary} (${filters.join(", ")}).` : `${summary}.`];
   if (nearestMiss && fitting === 0) lines.push(`  Nearest miss: ${nearestMiss.message}.`);
   return lines.map(printable).join("\n");
+}
+
+function describeHold({ nodeGroup, node, startsBy }: NonNullable<Explanation["hold"]>): string {
+  const where = printable(node === null ? `in node group ${nodeGroup}` : `on node ${node}`);
+  const when =
+    startsBy === null ? "No time limit says when it will all be free" : `Time limits free it by ${localTime(startsBy)}`;
+  return `Room is held for it ${where} as it is freed. ${when}.`;
 }
 
 function renderScores({ nodeGroup, profile, nodes }: Placement): string {
@@ -36,8 +43,18 @@ function renderScores({ nodeGroup, profile, nodes }: Placement): string {
 }
 
 /** The paragraphs that follow an explanation's message. */
-export function renderExplanation({ line, nodeGroups, advice, placement }: Explanation): string[] {
+export function renderExplanation({
+  line,
+  hold,
+  estimatedStartAt,
+  nodeGroups,
+  advice,
+  placement,
+}: Explanation): string[] {
   const paragraphs = [
+    estimatedStartAt !== null &&
+      `Estimated start: ${fromNow(estimatedStartAt)} (${localTime(estimatedStartAt)}), if jobs run to their time limits.`,
+    hold && describeHold(hold),
     line && `${printable(line)}.`,
     nodeGroups.map(describeSurvey).join("\n"),
     advice.length > 0 && [colors.bold("What would help:"), ...advice.map((one) => `  - ${printable(one)}`)].join("\n"),

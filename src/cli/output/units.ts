@@ -1,5 +1,7 @@
 import { formatDuration } from "../../model/duration.ts";
 
+export { counted } from "../../model/wait-words.ts";
+
 export function percent(fraction: number): string {
   return fraction > 0 && fraction < 0.005 ? "<1%" : `${Math.round(fraction * 100)}%`;
 }
@@ -9,13 +11,15 @@ export function amount(count: number): string {
   return String(Number(count.toFixed(count < 1 ? 3 : 2)));
 }
 
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 export function ago(timeMs: number): string {
   const seconds = Math.floor((Date.now() - timeMs) / 1000);
   return seconds < 1 ? "now" : `${formatDuration(seconds * 1000)} ago`;
+}
+
+/** Such as "in 5m", for a time that is only expected. */
+export function fromNow(timeMs: number): string {
+  const seconds = Math.ceil((timeMs - Date.now()) / 1000);
+  return seconds < 1 ? "any moment" : `in ${formatDuration(seconds * 1000)}`;
 }
 
 export function localTime(timeMs: number): string {

@@ -9,6 +9,10 @@ export const DEFAULT_QUEUE_PRIORITY = 1;
 export const MOST_NODE_GROUPS = 16;
 export const MOST_WAIT_LIMITS = 16;
 
+export const BACKFILLS = ["none", "easy", "shortest-first"] as const;
+export type Backfill = (typeof BACKFILLS)[number];
+export const DEFAULT_BACKFILL: Backfill = "easy";
+
 const spec = fields({
   state: state.optional().describe("A disabled queue refuses new jobs and finishes those that it has"),
   priority: z
@@ -24,6 +28,7 @@ const spec = fields({
     .max(MOST_NODE_GROUPS)
     .refine((names) => new Set(names).size === names.length, "names a node group twice")
     .describe("Tried in this order"),
+  backfill: oneOf(BACKFILLS).optional().describe("Which jobs may pass a blocked one; easy by default"),
   shareLimits: fields({
     cpus: deviceAmount.optional(),
     gpus: deviceAmount.optional(),

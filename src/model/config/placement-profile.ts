@@ -22,7 +22,16 @@ export const placementProfileSchema = fields({
   apiVersion,
   kind: z.literal("PlacementProfile"),
   metadata,
-  spec: fields({ priorities: z.array(entry).min(1).max(64) }),
+  spec: fields({
+    priorities: z
+      .array(entry)
+      .min(1)
+      .max(64)
+      .refine(
+        (entries) => entries.length === 0 || entries.some(({ weight }) => weight !== 0),
+        "cannot all have the weight 0",
+      ),
+  }),
 });
 
 export type PlacementProfile = z.output<typeof placementProfileSchema>;

@@ -76,6 +76,14 @@ export class UsageLedger {
     return usage + evenUse(this.#rateMillis / 1000, this.#rateSinceMs, nowMs, edgeMs, windowMs);
   }
 
+  /** All use so far, from which another ledger can carry on. */
+  spansUntil(nowMs: number): UsageSpan[] {
+    const copy = new UsageLedger(this.#spans);
+    copy.changeRate(this.#rateMillis, this.#rateSinceMs);
+    copy.changeRate(0, nowMs);
+    return copy.#spans;
+  }
+
   /** What has changed since the last call. Use at the current rate needs no saving: live attempts imply it. */
   takeUnsaved(): { spans: UsageSpan[]; whole: boolean } {
     const unsaved = { spans: this.#spans.slice(this.#rewritten ? 0 : this.#unsavedFrom), whole: this.#rewritten };

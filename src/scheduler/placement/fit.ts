@@ -1,4 +1,4 @@
-import { addTo, type Extras } from "../../model/resources.ts";
+import type { Extras } from "../../model/resources.ts";
 import type { Shortage } from "../../model/wait-reason.ts";
 import type { Ask } from "./ask.ts";
 import { gpuCopies, largestGpuOffer, usableGpus } from "./gpus.ts";
@@ -41,7 +41,9 @@ export function shortagesOf(room: Room, { shape, needs, pinnedCpus }: Ask): Shor
   const check = (resource: Shortage["resource"], asked: number, has: number, name?: string): void => {
     if (asked > 0 && asked > has) shortages.push({ resource, asked, free: Math.max(0, has), name });
   };
-  if (pinnedCpus === 0) check("cpuMillis", needs.cpuMillis, room.unpinnedCpus > 0 ? free.cpuMillis : 0);
+  if (pinnedCpus === 0 && room.unpinnedCpus <= 0 && free.cpuMillis > 0) {
+    shortages.push({ resource: "cpuMillis", asked: needs.cpuMillis, free: 0, allPinned: true });
+  } else if (pinnedCpus === 0) check("cpuMillis", needs.cpuMillis, free.cpuMillis);
   else {
     const affordable = Math.floor((free.cpuMillis * pinnedCpus) / needs.cpuMillis);
     check("pinnedCpus", pinnedCpus, Math.min(affordable, pinnableCpus(room)));
@@ -72,26 +74,4 @@ export function fractionMissing(room: Room, ask: Ask): number {
     largest = Math.max(largest, (asked - free) / (whole || asked));
   }
   return largest;
-}
-
-/** What is left for others while a blocked job holds room. It holds the GPUs that are nearest to being free. */
-export function withHeld(room: Room, { shape, needs, pinnedCpus }: Ask): Room {
-  const free = { ...room.free };
-  addTo(free, needs, -1);
-  if (needs.extras) {
-    const left = Object.entries(free.extras ?? {}).map(([name, has]) => [name, has - extraOf(needs.extras, name)]);
-    free.extras = Object.fromEntries(left);
-  }
-  const usable = usableGpus(room, shape);
-  const heldGpus = [...usable.keys()]
-    .sort((a, b) => (usable[b] as number) - (usable[a] as number))
-    .slice(0, Math.ceil(needs.gpuMillis / 1000));
-  const freeGpus = room.freeGpus.map((has, at) => (heldGpus.includes(at) ? Math.max(0, has - needs.gpuMillis) : has));
-  // The held devices alone answer for its GPUs, or a fraction that is free elsewhere would idle.
-  free.gpuMillis = Math.min(
-    room.free.gpuMillis,
-    freeGpus.reduce((sum, has) => sum + has, 0),
-  );
-  const unpinnedJobs = room.unpinnedJobs + (pinnedCpus === 0 ? 1 : 0);
-  return { ...room, free, freeGpus, unpinnedJobs, unpinnedCpus: room.unpinnedCpus - pinnedCpus };
 }

@@ -15,7 +15,10 @@ export function isOfModel(model: string, wanted: readonly string[]): boolean {
 }
 
 /** The free thousandths of each device, with none on those of another model. */
-export function usableGpus({ site, freeGpus }: Room, { gpuModels }: JobShape): readonly number[] {
+export function usableGpus(
+  { site, freeGpus }: Pick<Room, "site" | "freeGpus">,
+  { gpuModels }: JobShape,
+): readonly number[] {
   if (!gpuModels || !site.hasMixedGpus) return freeGpus;
   return site.gpus.map(({ model }, at) => (isOfModel(model, gpuModels) ? (freeGpus[at] as number) : 0));
 }

@@ -6,8 +6,10 @@ import { parseMemory, parseMillis } from "../../model/quantity.ts";
 import type { Resources } from "../../model/resources.ts";
 import type { Misfit } from "../../model/wait-reason.ts";
 import type { Ask } from "./ask.ts";
-import { copiesThatFit, withHeld } from "./fit.ts";
+import type { Ending, Endings } from "./endings.ts";
+import { copiesThatFit } from "./fit.ts";
 import { chooseGpus, usableGpus } from "./gpus.ts";
+import { besideHolds, type HeldRoom } from "./held-room.ts";
 import { nodeMisfitOf } from "./misfit.ts";
 import type { Company } from "./neighbours.ts";
 import { NodeIndex } from "./node-index.ts";
@@ -15,7 +17,7 @@ import type { Candidate, NodeState } from "./node-state.ts";
 import { choosePin } from "./numa.ts";
 import { Profile } from "./profile.ts";
 import type { Room } from "./room.ts";
-import { MOST_DETOURS, type Ranked, scan, search } from "./search.ts";
+import { MOST_DETOURS, type Ranked, search, sweep } from "./search.ts";
 import { ShapePlan } from "./shape-plan.ts";
 import { overcommitOf, sitesOf } from "./site.ts";
 import { Workload } from "./workload.ts";
@@ -23,12 +25,6 @@ import { Workload } from "./workload.ts";
 const DEFAULT_CPUS = 1;
 /** The winner and two runners-up. */
 const SCORES_KEPT = 3;
-
-export interface HeldRoom {
-  readonly group: GroupState;
-  readonly node?: NodeState;
-  readonly job: Candidate;
-}
 
 /** A job in search of a node, behind the holds of the jobs that are ahead of it. */
 export interface Seeker {
@@ -48,8 +44,12 @@ export interface Choice extends Assignment {
 export class GroupState {
   readonly name: string;
   enabled = false;
+  /** Whether a choice says how its node and the runners-up scored. Nobody asks that of a replay. */
+  keepsScores = true;
   maxMillis = Number.POSITIVE_INFINITY;
   usedMillis = 0;
+  /** Kept only under a cap. */
+  endings: Endings<Ending> | undefined;
   index = new NodeIndex([]);
   profile = new Profile({ metadata: { name: "" }, spec: { priorities: [] } });
   readonly #workload = new Workload();
@@ -128,20 +128,21 @@ export class GroupState {
   /** The best node that the job can start on now. */
   choose(seeker: Seeker): Choice | undefined {
     const { shape, share } = seeker.job;
-    const ask = this.askOf(shape, share, seeker.company);
-    const best = this.#best(seeker, ask);
+    const best = this.#best(seeker);
     const winner = best[0]?.room;
     if (!winner) return undefined;
+    const ask = this.askOf(shape, share, seeker.company);
+    const usable = besideHolds(winner, seeker.holds);
     const { needs, pinnedCpus } = ask;
     const { node, gpus } = winner.site;
-    const devices = needs.gpuMillis > 0 && chooseGpus(usableGpus(besideHolds(winner, seeker), shape), needs.gpuMillis);
+    const devices = needs.gpuMillis > 0 && chooseGpus(usableGpus(usable, shape), needs.gpuMillis);
     return {
       group: this,
       node,
       resources: this.requestOf(shape),
       gpus: devices ? devices.map((at) => gpus[at]?.id as string) : undefined,
-      pin: pinnedCpus > 0 ? choosePin(winner.cells, pinnedCpus, needs.memoryBytes) : undefined,
-      scores: best.map(({ room }) => this.profile.itemise(room, ask)),
+      pin: pinnedCpus > 0 ? choosePin(usable.cells, pinnedCpus, needs.memoryBytes) : undefined,
+      scores: this.keepsScores ? best.map(({ room }) => this.profile.itemise(room, ask)) : undefined,
     };
   }
 
@@ -157,25 +158,22 @@ export class GroupState {
     return !!site && this.planOf(job.shape).suits(site, this.askOf(job.shape)) && !company?.barOn(site.labels);
   }
 
-  #best(seeker: Seeker, ask: Ask): Ranked[] {
-    const { job, company, holds } = seeker;
+  #best({ job, company, holds }: Seeker): Ranked[] {
+    const { index } = this;
     const plan = this.planOf(job.shape);
+    const plain = plan.ask(this.#workload.summary);
+    const count = this.keepsScores ? SCORES_KEPT : 1;
     const isOpen = (room: Room): boolean =>
-      !company?.barOn(room.site.labels) && copiesThatFit(besideHolds(room, seeker), ask) > 0;
+      !company?.barOn(room.site.labels) && copiesThatFit(besideHolds(room, holds), plain) > 0;
     const accepts = company || holds.length > 0 ? isOpen : undefined;
-    if (plan.reads("company")) return scan(this.index, SCORES_KEPT, plan.merit(ask).score, accepts);
-
+    const sites = index.crowdedBy(plan.readsShare && index.sites.length > 1 ? job.share : "");
+    const own = sites.size === 0 ? undefined : plan.merit(this.askOf(job.shape, job.share));
+    if (plan.readsCompany) {
+      const ask = this.askOf(job.shape, job.share, company);
+      return sweep(index, count, own ?? plan.merit(plain), accepts, (room) => plan.companyScore(room, ask));
+    }
     // Shares use one ranking, but for one with so many crowds that it is cheaper to keep its own.
-    const sites = this.index.crowdedBy(plan.reads("share") ? job.share : "");
-    if (sites.size > MOST_DETOURS) return search(this.index, SCORES_KEPT, plan.merit(ask), accepts);
-    const exceptions = sites.size > 0 ? { sites, score: plan.merit(ask).score } : undefined;
-    return search(this.index, SCORES_KEPT, plan.merit(this.askOf(job.shape)), accepts, exceptions);
+    if (own && sites.size > MOST_DETOURS) return search(index, count, own, accepts);
+    return search(index, count, plan.merit(plain), accepts, own && { sites, score: own.score });
   }
-}
-
-/** What the seeker may use of a room. */
-export function besideHolds(room: Room, { holds }: Seeker): Room {
-  let left = room;
-  for (const { node, group, job } of holds) if (node === room.site.node) left = withHeld(left, group.askOf(job.shape));
-  return left;
 }

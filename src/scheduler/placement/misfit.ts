@@ -11,7 +11,7 @@ const stageOf = ({ filter }: Mismatch): number => MISMATCH_FILTERS.indexOf(filte
 export function nodeMisfitOf(group: string, sites: readonly Site[], ask: Ask): Misfit | undefined {
   let mismatch: Mismatch | undefined;
   let cordoned: Site | undefined;
-  let nearest: { shortage: Shortage; lacking: number } | undefined;
+  let nearest: { shortages: [Shortage, ...Shortage[]]; lacking: number } | undefined;
   for (const site of sites) {
     const found = mismatchOf(site, ask.shape);
     if (found) {
@@ -19,19 +19,19 @@ export function nodeMisfitOf(group: string, sites: readonly Site[], ask: Ask): M
       continue;
     }
     const shortages = shortagesOf(idleRoomOf(site), ask);
-    const [shortage] = shortages;
+    const [shortage, ...others] = shortages;
     if (!shortage && !site.cordoned) return undefined;
     const lacking = shortages.reduce((sum, { asked, free }) => sum + (asked - free) / asked, 0);
     if (!shortage) cordoned ??= site;
-    else if (!nearest || lacking < nearest.lacking) nearest = { shortage, lacking };
+    else if (!nearest || lacking < nearest.lacking) nearest = { shortages: [shortage, ...others], lacking };
   }
   if (cordoned) return { group, kind: "cordoned", node: cordoned.node.name };
   if (!nearest) return mismatch ? { group, kind: "mismatch", ...mismatch } : { group, kind: "noNodes" };
 
-  const { resource, name, asked, free } = nearest.shortage;
+  const [{ resource, name, free }] = nearest.shortages;
   const lacks = (site: Site): boolean =>
     shortagesOf(idleRoomOf(site), ask).some(
       (other) => other.resource === resource && other.name === name && other.free <= free,
     );
-  return { group, kind: "nodeSize", resource, name, asked, largest: free, ofAll: sites.every(lacks) };
+  return { group, kind: "nodeSize", shortages: nearest.shortages, ofAll: sites.every(lacks) };
 }

@@ -4,7 +4,7 @@ import { labelOf, selects } from "../../model/selectors.ts";
 import type { Candidate } from "./node-state.ts";
 
 /** Each costs a check at every start and end. One that is dropped is counted afresh when next asked for. */
-const MOST_CENSUSES = 256;
+const MOST_CENSUSES = 4096;
 
 /** A live attempt. */
 export interface Neighbour {
@@ -32,12 +32,17 @@ export type Estrangement = "podAffinity" | "podAntiAffinity" | "repelled";
 export interface Company {
   /** The filter that removes a node with these labels, if one does. */
   barOn(labels: Labels): Estrangement | undefined;
-  /** For each of its preferred terms, the weight and the matching jobs in the node's domain. */
-  preferencesOn(labels: Labels): readonly (readonly [weight: number, jobs: number])[];
+  /** Its preferred terms, each with the count of matching jobs in the domain of a node with these labels. */
+  readonly preferences: readonly { readonly weight: number; readonly jobsNear: (labels: Labels) => number }[];
   /** Whether another job's anti-affinity has barred a node so far. A job with other labels might then fare better. */
   readonly wasRepelled: () => boolean;
   /** None of the jobs that it must be beside runs yet. */
   readonly isFirstOfItsSet: boolean;
+}
+
+/** A member's terms see its own share alone, or it could probe others' labels and keep a zone with one small job. */
+function ruleOf(term: PodTerm, { queue, share, shape }: Candidate): Rule {
+  return { term, queue, share: shape.affinity?.seesOtherShares ? undefined : share };
 }
 
 export function concerns({ term, queue, share }: Rule, job: Candidate): boolean {
@@ -96,9 +101,12 @@ export class Neighbours {
     const repelling = [...this.#repelling.values()].filter((census) => concerns(census, job));
     if (beside.length + apart.length + podPreferences.length + repelling.length === 0) return undefined;
 
-    const censusOf = (term: PodTerm): Census => this.#censusOf({ term, queue: job.queue });
+    const censusOf = (term: PodTerm): Census => this.#censusOf(ruleOf(term, job));
     const [wanted, shunned] = [beside.map(censusOf), apart.map(censusOf)];
-    const preferred = podPreferences.map(({ weight, term }) => ({ weight, census: censusOf(term) }));
+    const preferences = podPreferences.map(({ weight, term }) => ({
+      weight,
+      jobsNear: jobsNear.bind(null, censusOf(term)),
+    }));
     // The first of a set of jobs that want each other's company may start in any domain.
     const isMet = (census: Census, labels: Labels): boolean =>
       census.byDomain.size === 0
@@ -115,8 +123,7 @@ export class Neighbours {
         repelled = true;
         return "repelled";
       },
-      preferencesOn: (labels: Labels): [number, number][] =>
-        preferred.map(({ weight, census }) => [weight, jobsNear(census, labels)]),
+      preferences,
     };
   }
 
@@ -142,8 +149,7 @@ export class Neighbours {
     const { affinity } = job.shape;
     if (!affinity) return;
     for (const term of affinity.apart) {
-      // Otherwise a member could keep a whole node, or zone, for the price of one small job.
-      const rule = { term, queue: job.queue, share: affinity.bindsOtherShares ? undefined : job.share };
+      const rule = ruleOf(term, job);
       const key = JSON.stringify(rule);
       const census = this.#repelling.get(key) ?? { ...rule, byDomain: new Map() };
       countIn(census, tenant.nodeLabels, change);

@@ -170,9 +170,9 @@ export class NodeIndex {
     const free = this.#free;
     const at = 3 * position;
     if (free[at] !== 0) this.#withFreeCpu--;
-    free[at] = site.cordoned ? 0 : Math.max(0, freeCpuMillisOf(site, node));
-    free[at + 1] = Math.max(0, site.total.memoryBytes - node.booked.memoryBytes);
-    free[at + 2] = Math.max(0, site.total.gpuMillis - node.booked.gpuMillis);
+    free[at] = site.cordoned ? 0 : Math.max(0, freeCpuMillisOf(site, node.books));
+    free[at + 1] = Math.max(0, site.total.memoryBytes - node.books.booked.memoryBytes);
+    free[at + 2] = Math.max(0, site.total.gpuMillis - node.books.booked.gpuMillis);
     if (free[at] !== 0) this.#withFreeCpu++;
 
     const crowded = this.#crowded.get(share);

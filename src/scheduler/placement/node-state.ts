@@ -1,7 +1,9 @@
 import type { Labels } from "../../model/job.ts";
 import type { JobShape } from "../../model/job-shape.ts";
-import type { Assignment, Cordon, NodeInfo } from "../../model/node.ts";
-import { addTo, noResources, type Resources, type ResourceTally } from "../../model/resources.ts";
+import type { Cordon, NodeInfo } from "../../model/node.ts";
+import { addTo } from "../../model/resources.ts";
+import { Books, type Claim, count } from "./books.ts";
+import { type Ending, Endings } from "./endings.ts";
 
 /** With fewer jobs than this on a node, a share counts as having none, so that most shares can use one ranking. */
 export const CROWD = 10;
@@ -16,38 +18,23 @@ export interface Candidate {
 }
 
 /** An attempt on a node. */
-export interface Tenant extends Assignment {
+export interface Tenant extends Claim {
   readonly job: Candidate;
-  readonly resources: Resources;
   /** Kept by its node. */
   starting?: boolean;
 }
 
-function count<Key>(counts: Map<Key, number>, key: Key, change: number): void {
-  const total = (counts.get(key) ?? 0) + change;
-  if (total === 0) counts.delete(key);
-  else counts.set(key, total);
-}
-
-/** A node's books. Every group that has the node shares them, so none can double-book it. */
+/** A node and its attempts. Every group that has the node shares them, so none can double-book it. */
 export class NodeState {
   readonly name: string;
   /** Undefined for a node that is gone but still has attempts booked. */
   info: NodeInfo | undefined;
   cordon: Cordon | undefined;
+  readonly books = new Books();
   readonly tenants = new Set<Tenant>();
-  readonly booked: ResourceTally = noResources();
-  readonly bookedExtras = new Map<string, number>();
-  /** Thousandths, by the device's id. */
-  readonly bookedGpus = new Map<string, number>();
-  readonly pinnedCpus = new Set<number>();
-  /** By the cell's id. */
-  readonly pinnedMemory = new Map<number, number>();
+  /** Kept by the bookings, which change it only beside a call that tells the watchers. */
+  readonly endings = new Endings<Claim & Ending>();
   readonly jobsByShare = new Map<string, number>();
-  unpinnedJobs = 0;
-  /** The part of `booked` whose processes have yet to start. */
-  readonly starting: ResourceTally = noResources();
-  startingJobs = 0;
   /** Told of every change, with the share that it concerns. */
   watchers: ((share: string) => void)[] = [];
 
@@ -64,39 +51,41 @@ export class NodeState {
 
   add(tenant: Tenant): void {
     this.tenants.add(tenant);
-    tenant.starting = true;
-    this.startingJobs++;
-    addTo(this.starting, tenant.resources);
+    this.#setStarting(tenant, true);
     this.#count(tenant, 1);
   }
 
   markStarted(tenant: Tenant): void {
-    if (!tenant.starting) return;
-    tenant.starting = false;
-    this.startingJobs--;
-    addTo(this.starting, tenant.resources, -1);
+    this.#setStarting(tenant, false);
     this.#notify(tenant);
   }
 
   remove(tenant: Tenant): void {
-    this.markStarted(tenant);
     this.tenants.delete(tenant);
+    this.#setStarting(tenant, false);
     this.#count(tenant, -1);
   }
 
+  /** The books once every job whose time limit falls by then has ended, if no other starts. */
+  booksAt(atMs: number): Books {
+    const books = this.books.copy();
+    for (const ending of this.endings.items) {
+      if (ending.endsByMs > atMs) break;
+      books.enter(ending, -1);
+    }
+    return books;
+  }
+
+  #setStarting(tenant: Tenant, starting: boolean): void {
+    if (starting === (tenant.starting ?? false)) return;
+    tenant.starting = starting;
+    this.books.startingJobs += starting ? 1 : -1;
+    addTo(this.books.starting, tenant.resources, starting ? 1 : -1);
+  }
+
   #count(tenant: Tenant, times: 1 | -1): void {
-    const { job, resources, gpus = [], pin } = tenant;
-    addTo(this.booked, resources, times);
-    count(this.jobsByShare, job.share, times);
-    if (resources.extras) {
-      for (const [name, amount] of Object.entries(resources.extras)) count(this.bookedExtras, name, times * amount);
-    }
-    for (const id of gpus) count(this.bookedGpus, id, times * Math.min(1000, resources.gpuMillis));
-    if (!pin) this.unpinnedJobs += times;
-    else {
-      for (const cpu of pin.cpus) this.pinnedCpus[times > 0 ? "add" : "delete"](cpu);
-      for (const { id, memoryBytes } of pin.cells) count(this.pinnedMemory, id, times * memoryBytes);
-    }
+    this.books.enter(tenant, times);
+    count(this.jobsByShare, tenant.job.share, times);
     this.#notify(tenant);
   }
 

@@ -117,6 +117,39 @@ export function choosePin(cells: readonly FreeCell[], cpus: number, memoryBytes:
   return { cpus: chooseCpus(chosen, cpus), cells: parts.sort((a, b) => a.id - b.id) };
 }
 
+/** The cell with no more than this many CPUs and bytes free. Broken cores go first. */
+export function narrowed(free: FreeCell, cpus: number, memoryBytes: number): FreeCell {
+  if (cpus >= free.cpus && memoryBytes >= free.memoryBytes) return free;
+  let left = Math.max(0, Math.min(cpus, free.cpus));
+  const kept = left;
+  const wholeCores = free.wholeCores.filter(({ length }) => {
+    if (length > left) return false;
+    left -= length;
+    return true;
+  });
+  const others = free.wholeCores.filter((core) => !wholeCores.includes(core)).flat();
+  const strayCpus = [...free.strayCpus, ...others].slice(0, left);
+  return { ...free, cpus: kept, memoryBytes: Math.min(memoryBytes, free.memoryBytes), wholeCores, strayCpus };
+}
+
+/** What is left of the cells while a blocked job holds those on which it is nearest to fitting. */
+export function cellsToHold(cells: readonly FreeCell[], cpus: number, memoryBytes: number): FreeCell[] {
+  const idle = cells.map(({ cell, position }) => freeCellOf(cell, position, new Set(), 0));
+  let pin = choosePin(cells, cpus, memoryBytes);
+  const emptiness = ({ cpus: all, memoryBytes: bytes, position }: FreeCell): number => {
+    const now = cells[position] as FreeCell;
+    return now.cpus / all + (bytes > 0 ? now.memoryBytes / bytes : 0);
+  };
+  const emptiest = idle.toSorted((a, b) => emptiness(b) - emptiness(a));
+  for (let count = 1; !pin && count <= cells.length; count++)
+    pin = choosePin(emptiest.slice(0, count), cpus, memoryBytes);
+  return cells.map((free) => {
+    const part = pin?.cells.find(({ id }) => id === free.cell.id);
+    const taken = free.cell.cores.flat().filter((cpu) => pin?.cpus.includes(cpu)).length;
+    return part ? narrowed(free, free.cpus - taken, free.memoryBytes - part.memoryBytes) : free;
+  });
+}
+
 /** How many such jobs could be pinned one after another, up to `most`. */
 export function pinCopies(cells: readonly FreeCell[], cpus: number, memoryBytes: number, most: number): number {
   const pinned = new Set(

@@ -1,5 +1,6 @@
 import type { Extras, Resources } from "../../model/resources.ts";
-import { CROWD, NodeState } from "./node-state.ts";
+import { Books } from "./books.ts";
+import { CROWD } from "./node-state.ts";
 import { type FreeCell, freeCellOf } from "./numa.ts";
 import { overcommitted, type Site } from "./site.ts";
 
@@ -24,39 +25,41 @@ export interface Room {
 }
 
 const NO_CELLS: readonly FreeCell[] = [];
-const NO_BOOKINGS = new NodeState("");
+const NO_BOOKINGS = new Books();
+const NO_CPUS: ReadonlySet<number> = new Set();
+const NO_GPUS: readonly number[] = [];
 
 function freeExtrasOf(extras: Extras, booked: ReadonlyMap<string, number>): Extras {
   return Object.fromEntries(Object.entries(extras).map(([name, amount]) => [name, amount - (booked.get(name) ?? 0)]));
 }
 
 /** A pinned CPU cannot be sold again, so it takes its overcommitted worth with it. */
-export function freeCpuMillisOf({ total, cpuOvercommit }: Site, books: NodeState): number {
-  const pinnedMillis = books.pinnedCpus.size * 1000;
+export function freeCpuMillisOf({ total, cpuOvercommit }: Site, books: Books): number {
+  const pinnedMillis = (books.pins?.cpus.size ?? 0) * 1000;
   return total.cpuMillis - books.booked.cpuMillis + pinnedMillis - overcommitted(pinnedMillis, cpuOvercommit);
 }
 
-export function roomOf(site: Site, books: NodeState = site.node): Room {
+export function roomOf(site: Site, books: Books = site.node.books): Room {
   const { total } = site;
-  const { booked, starting, bookedExtras } = books;
+  const { booked, starting, extras, gpus, pins } = books;
   const cells =
     site.cells.length === 0
       ? NO_CELLS
-      : site.cells.map((cell, at) => freeCellOf(cell, at, books.pinnedCpus, books.pinnedMemory.get(cell.id) ?? 0));
+      : site.cells.map((cell, at) => freeCellOf(cell, at, pins?.cpus ?? NO_CPUS, pins?.memory.get(cell.id) ?? 0));
   return {
     site,
     free: {
       cpuMillis: freeCpuMillisOf(site, books),
       memoryBytes: total.memoryBytes - booked.memoryBytes,
       gpuMillis: total.gpuMillis - booked.gpuMillis,
-      extras: total.extras && bookedExtras.size > 0 ? freeExtrasOf(total.extras, bookedExtras) : total.extras,
+      extras: total.extras && extras?.size ? freeExtrasOf(total.extras, extras) : total.extras,
     },
     runningCpuMillis: booked.cpuMillis - starting.cpuMillis,
     runningMemoryBytes: booked.memoryBytes - starting.memoryBytes,
-    jobs: books.tenants.size,
+    jobs: books.jobs,
     startingJobs: books.startingJobs,
     unpinnedJobs: books.unpinnedJobs,
-    freeGpus: site.gpus.map(({ id }) => 1000 - (books.bookedGpus.get(id) ?? 0)),
+    freeGpus: site.gpus.length === 0 ? NO_GPUS : site.gpus.map(({ id }) => 1000 - (gpus?.get(id) ?? 0)),
     cells,
     unpinnedCpus: cells === NO_CELLS ? Number.POSITIVE_INFINITY : cells.reduce((sum, cell) => sum + cell.cpus, 0),
     commonScore: undefined,

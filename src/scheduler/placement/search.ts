@@ -22,17 +22,35 @@ function admit(best: Ranked[], count: number, room: Room, score: number): void {
 }
 
 /** The best `count` rooms that `accepts` takes, from a look at every site. */
-export function scan(
-  index: NodeIndex,
-  count: number,
-  score: Scoring["score"],
-  accepts?: (room: Room) => boolean,
-): Ranked[] {
+function scan(index: NodeIndex, count: number, score: Scoring["score"], accepts?: (room: Room) => boolean): Ranked[] {
   const best: Ranked[] = [];
   for (let position = 0; position < index.sites.length; position++) {
     const room = index.roomAt(position);
     const value = score(room);
     if (value > (best[count - 1]?.score ?? UNRANKED) && (accepts?.(room) ?? true)) admit(best, count, room, value);
+  }
+  return best;
+}
+
+/** The same from a ranking's scores, for where its order does not settle the matter. */
+export function sweep(
+  index: NodeIndex,
+  count: number,
+  scoring: Scoring,
+  accepts?: (room: Room) => boolean,
+  bonus?: Scoring["score"],
+): Ranked[] {
+  const tree = index.rank(scoring);
+  const best: Ranked[] = [];
+  let least = UNRANKED;
+  for (let position = 0; position < index.sites.length; position++) {
+    const ranked = tree.get(position);
+    if (ranked === UNRANKED || (!bonus && ranked <= least) || index.lacks(position, scoring.least)) continue;
+    const room = index.roomAt(position);
+    const value = bonus ? ranked + bonus(room) : ranked;
+    if (value <= least || (accepts && !accepts(room))) continue;
+    admit(best, count, room, value);
+    least = best[count - 1]?.score ?? UNRANKED;
   }
   return best;
 }
@@ -71,7 +89,10 @@ export function search(
     tree.set(position, UNRANKED);
   }
   for (const { room, score } of passed) tree.set(room.site.position, score);
-  if (refusals > MOST_DETOURS) return scan(index, count, trueScore, accepts);
+  if (refusals > MOST_DETOURS) {
+    const isPlain = (room: Room): boolean => !exceptions?.sites.has(room.site) && (accepts?.(room) ?? true);
+    best.splice(0, count, ...sweep(index, count, scoring, isPlain));
+  }
 
   for (const { position } of exceptions?.sites ?? []) {
     const room = index.roomAt(position);

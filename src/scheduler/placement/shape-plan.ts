@@ -4,7 +4,6 @@ import { type Ask, namesHosts } from "./ask.ts";
 import { copiesThatFit, fractionMissing } from "./fit.ts";
 import type { Company } from "./neighbours.ts";
 import type { Scoring } from "./node-index.ts";
-import type { Priority } from "./priorities/priority.ts";
 import { type Profile, type Scorer, totalScore } from "./profile.ts";
 import { idleRoomOf, type Room } from "./room.ts";
 import { UNRANKED } from "./score-tree.ts";
@@ -20,11 +19,17 @@ export class ShapePlan {
   /** What it books. */
   readonly resources: Resources;
   readonly byKind: boolean;
+  readonly readsShare: boolean;
+  readonly readsCompany: boolean;
+  readonly #readsWorkload: boolean;
+  #plainAsk: Ask | undefined;
+  #plainMerit: Scoring | undefined;
   readonly #needs: Resources;
   readonly #pinnedCpus: number;
   readonly #profile: Profile;
   readonly #siteScorers: readonly Scorer[];
   readonly #shareScorers: readonly Scorer[];
+  readonly #companyScorers: readonly Scorer[];
   readonly #roomScorers: readonly Scorer[];
   readonly #siteScores: (number | undefined)[] = [];
 
@@ -40,17 +45,21 @@ export class ShapePlan {
     const scorers = profile.scorersFor(shape);
     this.#siteScorers = scorers.filter(({ priority }) => priority.ignores === "bookings");
     this.#shareScorers = scorers.filter(({ priority }) => priority.reads === "share");
-    this.#roomScorers = scorers.filter(({ priority }) => !priority.ignores && priority.reads !== "share");
-  }
-
-  reads(part: Priority["reads"]): boolean {
-    return part === "share"
-      ? this.#shareScorers.length > 0
-      : this.#roomScorers.some(({ priority }) => priority.reads === part);
+    this.#roomScorers = scorers.filter(
+      ({ priority }) => !priority.ignores && priority.reads !== "share" && priority.reads !== "company",
+    );
+    this.#companyScorers = scorers.filter(({ priority }) => priority.reads === "company");
+    this.readsShare = this.#shareScorers.length > 0;
+    this.readsCompany = this.#companyScorers.length > 0;
+    this.#readsWorkload = scorers.some(({ priority }) => priority.reads === "workload");
   }
 
   ask(workload: WorkloadSummary, share = "", company?: Company): Ask {
-    return { shape: this.shape, needs: this.#needs, pinnedCpus: this.#pinnedCpus, share, company, workload };
+    const isPlain = share === "" && !company;
+    if (isPlain && this.#plainAsk?.workload === workload) return this.#plainAsk;
+    const ask = { shape: this.shape, needs: this.#needs, pinnedCpus: this.#pinnedCpus, share, company, workload };
+    if (isPlain) [this.#plainAsk, this.#plainMerit] = [ask, undefined];
+    return ask;
   }
 
   /** Whether the job could run on the site if that were idle. */
@@ -58,8 +67,19 @@ export class ShapePlan {
     return this.#siteScore(site, ask) !== UNRANKED;
   }
 
-  /** Ranks the rooms that the job fits in. */
+  /** Ranks the rooms that the job fits in, but for `companyScore`. */
   merit(ask: Ask): Scoring {
+    if (ask !== this.#plainAsk) return this.#meritOf(ask);
+    this.#plainMerit ??= this.#meritOf(ask);
+    return this.#plainMerit;
+  }
+
+  /** The part of a score that depends on other nodes' jobs, and so cannot be kept in a ranking. */
+  companyScore(room: Room, ask: Ask): number {
+    return totalScore(this.#companyScorers, room, ask);
+  }
+
+  #meritOf(ask: Ask): Scoring {
     const profile = this.#profile;
     const [roomScorers, shareScorers] = [this.#roomScorers, this.#shareScorers];
     // No room has a crowd of the share "", so these give all the same.
@@ -71,7 +91,7 @@ export class ShapePlan {
     };
     return {
       key: ask.share === "" ? this.shape.key : `${ask.share} ${this.shape.key}`,
-      basis: this.reads("workload") ? ask.workload : undefined,
+      basis: this.#readsWorkload ? ask.workload : undefined,
       byKind: this.byKind,
       least: ask.needs,
       score: (room: Room): number => {
@@ -84,12 +104,13 @@ export class ShapePlan {
 
   /** Ranks the rooms that it would fit in if they were idle, by how little they have left to free. */
   nearness(ask: Ask): Scoring {
-    return {
-      key: `?${this.shape.key}`,
-      byKind: this.byKind,
-      least: NOTHING,
-      score: (room: Room): number => (this.suits(room.site, ask) ? 0 - fractionMissing(room, ask) : UNRANKED),
-    };
+    return this.rankingBy("nearest", (room) =>
+      this.suits(room.site, ask) ? 0 - fractionMissing(room, ask) : UNRANKED,
+    );
+  }
+
+  rankingBy(name: string, score: Scoring["score"]): Scoring {
+    return { key: `${name}:${this.shape.key}`, basis: undefined, byKind: this.byKind, least: NOTHING, score };
   }
 
   /** The part of the score that no booking changes, or `UNRANKED` if the site does not suit the job. */

@@ -16,6 +16,8 @@ export function mismatchOf({ node, labels, taints, gpus, cells }: Site, shape: J
   if (affinity?.nodeTerms.length && !affinity.nodeTerms.some((term) => matchesNode(term, labels, node.name))) {
     return { filter: "nodeAffinity" };
   }
+  const keyless = affinity?.beside.find(({ topologyKey }) => labelOf(labels, topologyKey) === undefined);
+  if (keyless) return { filter: "topologyKey", detail: keyless.topologyKey };
   const taint = taints.find((each) => each.effect !== "PreferNoSchedule" && !isTolerated(each, shape.tolerations));
   if (taint) return { filter: "taint", detail: formatTaint(taint) };
   if (gpuModels && shape.gpuMillis > 0 && !gpus.some(({ model }) => isOfModel(model, gpuModels))) {

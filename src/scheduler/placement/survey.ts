@@ -3,7 +3,8 @@ import { labelOf } from "../../model/selectors.ts";
 import { filterOf } from "../../model/wait-reason.ts";
 import type { Ask } from "./ask.ts";
 import { copiesThatFit, fractionMissing, shortagesOf } from "./fit.ts";
-import { besideHolds, type GroupState, type Seeker } from "./group-state.ts";
+import type { GroupState, Seeker } from "./group-state.ts";
+import { besideHolds } from "./held-room.ts";
 import { concerns } from "./neighbours.ts";
 import type { NodeState } from "./node-state.ts";
 import { pinCopies } from "./numa.ts";
@@ -17,7 +18,7 @@ function missOn(room: Room, seeker: Seeker, ask: Ask, suits: boolean): (Miss & {
   const mismatch = mismatchOf(site, ask.shape);
   if (mismatch) return { node, jobs, ...mismatch, shortages: [], distance: 5 };
   if (site.cordoned) return { node, jobs, filter: "cordon", shortages: [], distance: 3 };
-  const left = besideHolds(room, seeker);
+  const left = besideHolds(room, seeker.holds);
   const shortages = shortagesOf(left, ask);
   const bar = seeker.company?.barOn(site.labels);
   if (bar) return { node, jobs, filter: bar === "repelled" ? "podAntiAffinity" : bar, shortages, distance: 2 };
@@ -73,7 +74,7 @@ export function countCopies(
     const exclusive = alone.filter((key) => labelOf(site.labels, key) !== undefined);
     if (exclusive.some(isUsed) || together.some((key) => domains.has(key) && !isUsed(key))) continue;
     const before = taken.get(site.node) ?? 0;
-    const room = copiesOn(besideHolds(group.index.roomAt(site.position), seeker), ask) - before;
+    const room = copiesOn(besideHolds(group.index.roomAt(site.position), seeker.holds), ask) - before;
     const here = Math.min(room, most - copies, exclusive.length > 0 ? 1 : room);
     if (here <= 0) continue;
     copies += here;

@@ -7,6 +7,7 @@ import { commandLineOf, containerOf, type JobSpec, referenceTo } from "../../mod
 import { exitCodeOf } from "../../model/outcome.ts";
 import { DISK } from "../../model/resources.ts";
 import type { StoredJob } from "../../store/job-history.ts";
+import { estimateStart } from "../service/start-estimates.ts";
 import type { JobDetail, JobSummary } from "./replies.ts";
 import { statusReasonOf } from "./why-views.ts";
 
@@ -34,6 +35,7 @@ export function summaryOf(job: JobRecord, engine: Engine): JobSummary {
     attempts: state.attempts.length,
     node: attempt?.node ?? null,
     createdAt: header.createdAtMs,
+    estimatedStartAt: estimateStart(engine, idOf(job), Date.now()) ?? null,
     startedAt: state.startedAtMs ?? null,
     stoppedAt: state.stoppedAtMs ?? null,
     array: array ?? null,

@@ -7,6 +7,7 @@ import type { NodeStanding } from "../../scheduler/standings.ts";
 import type { Services } from "../service/services.ts";
 import { type NodeChange, type NodeRow, nodeChange, nodeList } from "./replies.ts";
 import { type Route, route } from "./route.ts";
+import { timeOrNull } from "./why-views.ts";
 
 const cordonBody = fields({ reason: processText.min(1).max(1024).optional() });
 
@@ -16,7 +17,7 @@ function amountsOf({ cpuMillis, memoryBytes, gpuMillis, extras = {} }: Resources
 }
 
 function nodeRowOf(standing: NodeStanding, { localNode }: Services): NodeRow {
-  const { info, groups, booked, bookedGpus, pinnedCpus, runningJobs, heldFor, cordon } = standing;
+  const { info, groups, booked, bookedGpus, pinnedCpus, runningJobs, holds, cordon } = standing;
   return {
     name: info.name,
     nodeGroups: [...groups],
@@ -24,7 +25,13 @@ function nodeRowOf(standing: NodeStanding, { localNode }: Services): NodeRow {
     capacity: amountsOf(info.capacity),
     booked: amountsOf(booked),
     runningJobs,
-    heldFor: [...heldFor],
+    holds: holds.map(({ jobId, resources: { cpuMillis, memoryBytes, gpuMillis }, startsByMs }) => ({
+      job: jobId,
+      cpus: cpuMillis / 1000,
+      memoryBytes,
+      gpus: gpuMillis / 1000,
+      startsBy: timeOrNull(startsByMs),
+    })),
     labels: info.labels,
     taints: (info.taints ?? []).map(formatTaint),
     devices: gpusOf(info).map(({ id, model }) => ({ id, model, booked: (bookedGpus.get(id) ?? 0) / 1000 })),

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { CONFIG_KINDS } from "../../model/config/kinds.ts";
 import { JOB_STATUSES } from "../../model/job-status.ts";
 import { REFUSAL_CODES } from "../../model/refusal.ts";
-import { explanation } from "./why-replies.ts";
+import { estimatedStart, explanation, startsBy } from "./why-replies.ts";
 
 const status = z.enum(JOB_STATUSES);
 const time = z.number().describe("Milliseconds since 1970");
@@ -48,6 +48,7 @@ export const jobSummary = z.object({
   attempts: z.number(),
   node: z.string().nullable(),
   createdAt: time,
+  estimatedStartAt: estimatedStart,
   startedAt: time.nullable(),
   stoppedAt: time.nullable(),
   array: z
@@ -123,7 +124,7 @@ export const nodeRow = z.object({
   capacity: nodeAmounts.describe("Before any group's overcommit"),
   booked: nodeAmounts,
   runningJobs: z.number(),
-  heldFor: z.array(z.string()).describe("Blocked jobs for which freed room is held"),
+  holds: z.array(z.object({ job: z.string(), ...amounts.shape, startsBy })).describe("Room that blocked jobs hold"),
   labels: textMap,
   taints: z.array(z.string()),
   devices: z.array(z.object({ id: z.string(), model: z.string(), booked: z.number() })).describe("Its GPUs"),

@@ -1,6 +1,12 @@
 import { z } from "zod";
 import { JOB_STATUSES } from "../../model/job-status.ts";
 
+export const estimatedStart = z
+  .number()
+  .nullable()
+  .describe("An estimate, if every job runs to its time limit and no other arrives. Null where limits tell nothing");
+export const startsBy = z.number().nullable().describe("When time limits will have freed the room, if they will");
+
 const groupSurvey = z.object({
   name: z.string(),
   nodes: z.number(),
@@ -19,6 +25,11 @@ export const explanation = z.object({
   reason: z.string().describe("A stable word, such as dependency, room, held, running or finished"),
   message: z.string(),
   position: z.number().nullable().describe("Among its queue's runnable jobs, from 1. Null past 10,000"),
+  estimatedStartAt: estimatedStart,
+  hold: z
+    .object({ nodeGroup: z.string(), node: z.string().nullable(), startsBy })
+    .nullable()
+    .describe("Its reservation: room that later jobs may use only if they cannot delay it"),
   ahead: z
     .array(z.object({ share: z.string(), jobs: z.number(), score: z.number().nullable() }))
     .describe("The shares that have jobs before it, with their usage times weight"),

@@ -5,12 +5,28 @@ import { describeEnding } from "../../model/ending-words.ts";
 import { type Attempt, idOf, type JobRecord, type NodeScore } from "../../model/job.ts";
 import type { WaitReason } from "../../model/wait-reason.ts";
 import { describeWait } from "../../model/wait-words.ts";
+import { estimateStart } from "../service/start-estimates.ts";
 import type { Explanation, WhyReply } from "./why-replies.ts";
 
 type ShortForm = Pick<Explanation, "reason" | "message">;
 type Owner = { readonly queue: string; readonly share: string };
 
-const NO_DETAILS = { position: null, ahead: [], line: null, nodeGroups: [], advice: [] };
+const NO_DETAILS = {
+  position: null,
+  estimatedStartAt: null,
+  hold: null,
+  ahead: [],
+  line: null,
+  nodeGroups: [],
+  advice: [],
+};
+
+export function timeOrNull(atMs: number): number | null {
+  return Number.isFinite(atMs) ? atMs : null;
+}
+
+/** Without the noise that fractional weights leave. */
+const rounded = (score: number): number => Math.round(score * 1e6) / 1e6;
 
 function shortFormOf(reason: WaitReason): ShortForm {
   const cordoned = reason.kind === "neverFits" && reason.misfits.some(({ kind }) => kind === "cordoned");
@@ -30,7 +46,7 @@ function endOf({ state: { ending, stop, children, attempts, status } }: JobRecor
 /** Why the job waits, is being stopped or ended as it did; undefined while it simply runs. */
 export function statusReasonOf(job: JobRecord, engine: Engine): string | undefined {
   const end = endOf(job);
-  const wait = end ? undefined : engine.explain(idOf(job));
+  const wait = end ? undefined : engine.explain(idOf(job), Date.now());
   return wait ? describeWait(wait) : end?.message;
 }
 
@@ -44,11 +60,17 @@ function surveyRowOf({ group, nodes, fitting, removed, nearest }: Survey): Expla
   };
 }
 
-function explanationOf(diagnosis: Diagnosis, { queue, share }: Owner): Omit<Explanation, "placement"> {
-  const { reason, line, surveys = [] } = diagnosis;
+function explanationOf(
+  diagnosis: Diagnosis,
+  { queue, share }: Owner,
+  estimatedStartMs?: number,
+): Omit<Explanation, "placement"> {
+  const { reason, line, hold, surveys = [] } = diagnosis;
   return {
     ...shortFormOf(reason),
     position: line?.position ?? null,
+    estimatedStartAt: estimatedStartMs ?? null,
+    hold: hold ? { nodeGroup: hold.nodeGroup, node: hold.node ?? null, startsBy: timeOrNull(hold.startsByMs) } : null,
     ahead: line?.ahead.map((other) => ({ ...other, score: other.score ?? null })) ?? [],
     line: line ? describeLine(line, queue) : null,
     nodeGroups: surveys.map(surveyRowOf),
@@ -57,8 +79,12 @@ function explanationOf(diagnosis: Diagnosis, { queue, share }: Owner): Omit<Expl
 }
 
 function scoreRowOf({ node, priorities }: NodeScore): NonNullable<Explanation["placement"]>["nodes"][number] {
-  const parts = Object.entries(priorities).map(([name, [raw, score]]) => ({ name, raw, score }));
-  return { node, total: parts.reduce((sum, { score }) => sum + score, 0), priorities: parts };
+  const parts = Object.entries(priorities).map(([name, [raw, score]]) => ({
+    name,
+    raw: rounded(raw),
+    score: rounded(score),
+  }));
+  return { node, total: rounded(parts.reduce((sum, { score }) => sum + score, 0)), priorities: parts };
 }
 
 function placementOf(choice: Pick<Attempt, "nodeGroup" | "profile" | "scores"> | undefined): Explanation["placement"] {
@@ -71,7 +97,8 @@ export function whyOf(job: JobRecord, engine: Engine, nowMs: number): WhyReply {
   const id = idOf(job);
   const end = endOf(job);
   const diagnosis = end ? undefined : engine.diagnose(id, nowMs);
-  if (diagnosis) return { id, status, ...explanationOf(diagnosis, job.header), placement: null };
+  if (diagnosis)
+    return { id, status, ...explanationOf(diagnosis, job.header, estimateStart(engine, id, nowMs)), placement: null };
   const message = children
     ? `${children.STARTING + children.RUNNING} of its children are running`
     : `${status === "RUNNING" ? "Running" : "Starting"} on node ${attempts.at(-1)?.node}`;
@@ -85,7 +112,7 @@ export function whyOf(job: JobRecord, engine: Engine, nowMs: number): WhyReply {
 }
 
 export function forecastOf(outlook: Outlook, owner: Owner): Explanation {
-  const explanation = explanationOf(outlook, owner);
+  const explanation = explanationOf(outlook, owner, outlook.estimatedStartMs);
   const placement = placementOf(outlook.choice);
   if (explanation.reason !== "next") return { ...explanation, placement };
   // Any job that is ahead of it is blocked, or it would have started.

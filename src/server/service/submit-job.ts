@@ -40,9 +40,14 @@ function repeatOf(earlier: { readonly id: string; readonly fingerprint: string }
   );
 }
 
-function misfitWarnings(engine: Engine, { queue, spec }: Submission): string[] {
-  const misfits = engine.scheduler.misfitsOf(queue, shapeOf(spec));
-  return misfits ? [describeMisfits(misfits)] : [];
+function placementWarnings({ scheduler }: Engine, { queue, spec }: Submission): string[] {
+  const shape = shapeOf(spec);
+  const misfits = scheduler.misfitsOf(queue, shape);
+  if (misfits) return [describeMisfits(misfits)];
+  const { apart = [], podPreferences = [] } = shape.affinity ?? {};
+  return [...apart, ...podPreferences.map(({ term }) => term)]
+    .filter(({ topologyKey }) => !scheduler.hasNodeLabel(queue, topologyKey))
+    .map(({ topologyKey }) => `a pod affinity term is ignored: no node has its topologyKey, ${topologyKey}`);
 }
 
 /** Checks or completes a request by the configuration in force. A repeated request does not come to it again. */
@@ -64,7 +69,7 @@ export function submitJob(services: Services, application: Application, complete
       const { submission, warnings } = admit({ ...application, request, after }, engine.config, services.host);
       const id = randomUUID();
       engine.submit({ id, submission, idempotency, dependencies: known }, nowMs);
-      return { id, duplicate: false, warnings: [...warnings, ...misfitWarnings(engine, submission)] };
+      return { id, duplicate: false, warnings: [...warnings, ...placementWarnings(engine, submission)] };
     };
   });
 }
@@ -74,17 +79,16 @@ export async function forecastJob(services: Services, application: Application):
   const { after, known } = await resolveDependencies(services, application.actor, application.request);
   const { engine } = services.writer;
   const { submission, warnings } = admit({ ...application, after }, engine.config, services.host);
-  const misfits = misfitWarnings(engine, submission);
   const { queue, share, priority, spec } = submission;
-  const job = { queue, share, priority, shape: shapeOf(spec), labels: spec.template.metadata?.labels ?? {} };
+  const { timeoutMs: limitMs = Number.POSITIVE_INFINITY } = spec;
+  const job = { queue, share, priority, limitMs, shape: shapeOf(spec), labels: spec.template.metadata?.labels ?? {} };
   const room = engine.scheduler.forecast(job, Date.now());
-  // The room is still worth knowing, but a dependency comes first.
+  const fits = room.reason.kind !== "neverFits";
+  const failed = after.find(({ job: id, type }) => !type && known.get(id as string)?.status === "FAILED")?.job;
   const jobIds = [...known].filter(([, { status }]) => !isFinished(status)).map(([id]) => id);
-  const outlook: Outlook =
-    jobIds.length > 0 && misfits.length === 0
-      ? { ...room, reason: { kind: "dependency", jobIds }, line: undefined }
-      : room;
-  const doomed = after.filter(({ job: id, type }) => !type && known.get(id as string)?.status === "FAILED");
-  const failures = doomed.map(({ job: id }) => `it would fail at once: its dependency ${id} has failed`);
-  return { submission, outlook, warnings: [...warnings, ...misfits, ...failures], fits: misfits.length === 0 };
+  let outlook = room;
+  if (failed) outlook = { reason: { kind: "dependencyFailed", jobId: failed }, copies: 0 };
+  else if (fits && jobIds.length > 0)
+    outlook = { reason: { kind: "dependency", jobIds }, copies: 0, surveys: room.surveys };
+  return { submission, outlook, warnings: [...warnings, ...placementWarnings(engine, submission)], fits };
 }

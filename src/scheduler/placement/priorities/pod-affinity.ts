@@ -7,8 +7,10 @@ export const podAffinity: Priority = {
   reads: "company",
   appliesTo: ({ affinity }): boolean => Boolean(affinity?.podPreferences.length),
   raw: ({ site }, { company }): number => {
-    let [met, all] = [0, 0];
-    for (const [weight, jobs] of company?.preferencesOn(site.labels) ?? []) {
+    let met = 0;
+    let all = 0;
+    for (const { weight, jobsNear } of company?.preferences ?? []) {
+      const jobs = jobsNear(site.labels);
       all += Math.abs(weight);
       met += (weight * jobs) / (jobs + 1);
     }

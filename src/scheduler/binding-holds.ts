@@ -1,0 +1,29 @@
+import { byRank, type Hold, holdsOver } from "./backfill/hold.ts";
+import type { Cluster } from "./cluster.ts";
+import type { QueueState } from "./queue-state.ts";
+import { byArrival, byPriority, type QueuedJob } from "./queued-job.ts";
+
+/** Whether a pass made now would come to the first job before the second. Both are in the queue. */
+function precedes(queue: QueueState, a: QueuedJob, b: QueuedJob, nowMs: number): boolean {
+  const { policy, recentRuns } = queue;
+  if (!policy || a.share === b.share) return (policy ? byPriority : byArrival)(a, b) < 0;
+  const [ours, theirs] = [queue.shareNamed(a.share), queue.shareNamed(b.share)];
+  const [ourScore = 0, theirScore = 0] = [ours, theirs].map(({ ledger, weight }) =>
+    policy.scoreOf(ledger, weight, nowMs, recentRuns.meanMs),
+  );
+  return (ourScore - theirScore || ours.lastStart - theirs.lastStart || byArrival(a, b)) < 0;
+}
+
+/** Between passes: the last pass's holds that the next would put before the job, and that it could delay. */
+export function holdsBefore(cluster: Cluster, job: QueuedJob, nowMs: number): readonly Hold[] {
+  const queue = cluster.queue(job.queue);
+  const ownRank = queue.holds.find((hold) => hold.job === job)?.rank ?? Number.POSITIVE_INFINITY;
+  const isBefore = (rival: QueueState, hold: Hold): boolean => {
+    if (hold.rank >= ownRank) return false;
+    if (hold.kept || rival.priority > queue.priority) return true;
+    return rival === queue ? precedes(queue, hold.job, job, nowMs) : rival.lastStart <= queue.lastStart;
+  };
+  const rivals = cluster.tiers.flat().filter(({ priority }) => priority >= queue.priority);
+  const holds = rivals.flatMap((rival) => rival.holds.filter((hold) => isBefore(rival, hold)));
+  return holdsOver(job, holds.sort(byRank), nowMs);
+}

@@ -1,0 +1,157 @@
+import { Engine } from "../engine/engine.ts";
+import { EMPTY_SNAPSHOT } from "../engine/store.ts";
+import { Heap, type HeapItem } from "../model/heap.ts";
+import type { Exit } from "../model/outcome.ts";
+import { Refusal } from "../model/refusal.ts";
+import { counted } from "../model/wait-words.ts";
+import { FairSharePolicy } from "../scheduler/fair-share/policy.ts";
+import { Random } from "./random.ts";
+import { REPLAYER, type Scenario } from "./scenario.ts";
+import { Submissions } from "./submissions.ts";
+import type { Skips, TraceJob } from "./trace.ts";
+
+const SUCCESS: Exit = { kind: "exited", exitCode: 0 };
+const JOBS_PER_PROGRESS = 4096;
+const MOST_QUEUES_NAMED = 5;
+
+export interface ReplayOptions {
+  /** Shuffles the jobs that were submitted at the same instant. Without one they keep their order. */
+  readonly seed?: number;
+  readonly onProgress?: (fraction: number) => void;
+}
+
+export interface Replay {
+  /** Indexed like the jobs, on their clock. NaN for a job that was skipped. */
+  readonly startMs: Float64Array;
+  readonly endMs: Float64Array;
+  readonly skipped: Skips;
+  readonly notes: string[];
+  /** Each share's weightFactor. */
+  readonly weights: Map<string, number>;
+}
+
+interface Process extends HeapItem {
+  readonly jobId: string;
+  endMs: number;
+}
+
+/** The real engine, around processes that only take time. A job's id is its place in the trace. */
+class Replayer {
+  readonly #jobs: readonly TraceJob[];
+  readonly #scenario: Scenario;
+  readonly #engine: Engine;
+  readonly #submissions: Submissions;
+  readonly #running = new Map<string, Process>();
+  readonly #ends = new Heap<Process>((a, b) => a.endMs - b.endMs);
+  readonly #result: Replay;
+  #stoppedJobs = 0;
+
+  constructor(jobs: readonly TraceJob[], scenario: Scenario) {
+    this.#jobs = jobs;
+    this.#scenario = scenario;
+    this.#engine = new Engine(EMPTY_SNAPSHOT, scenario.nodes, 0, { keepsScores: false });
+    this.#engine.reconfigure(this.#engine.config.planApply(scenario.documents, REPLAYER), 0);
+    this.#submissions = new Submissions(this.#engine, scenario);
+    const unset = (): Float64Array => new Float64Array(jobs.length).fill(Number.NaN);
+    this.#result = { startMs: unset(), endMs: unset(), skipped: new Map(), notes: [], weights: new Map() };
+  }
+
+  run({ seed, onProgress }: ReplayOptions): Replay {
+    const jobs = this.#jobs;
+    const random = seed === undefined ? undefined : new Random(seed);
+    for (let next = 0; ; ) {
+      const nowMs = Math.min(
+        jobs[next]?.submitMs ?? Number.POSITIVE_INFINITY,
+        this.#ends.first()?.endMs ?? Number.POSITIVE_INFINITY,
+        this.#engine.nextDeadlineMs ?? Number.POSITIVE_INFINITY,
+      );
+      if (nowMs === Number.POSITIVE_INFINITY) break;
+      this.#reportEnds(nowMs);
+      const arrivals: number[] = [];
+      for (; jobs[next]?.submitMs === nowMs; next++) {
+        arrivals.push(next);
+        if (next % JOBS_PER_PROGRESS === 0) onProgress?.(next / jobs.length);
+      }
+      for (const at of random?.shuffled(arrivals) ?? arrivals) this.#submit(at, nowMs);
+      this.#engine.advance(nowMs);
+      this.#carryOut(nowMs);
+    }
+    this.#conclude();
+    return this.#result;
+  }
+
+  #skip(cause: string, count = 1): void {
+    const { skipped } = this.#result;
+    if (count > 0) skipped.set(cause, (skipped.get(cause) ?? 0) + count);
+  }
+
+  #submit(at: number, nowMs: number): void {
+    const submission = this.#submissions.of(this.#jobs[at] as TraceJob);
+    if (typeof submission === "string") {
+      this.#skip(submission);
+      return;
+    }
+    const { weights } = this.#result;
+    if (!weights.has(submission.share))
+      weights.set(submission.share, this.#weightOf(submission.queue, submission.share));
+    try {
+      this.#engine.submit({ id: String(at), submission }, nowMs);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      this.#skip(error.message);
+    }
+  }
+
+  #weightOf(queue: string, share: string): number {
+    const { JobQueue, SchedulingPolicy } = this.#engine.config;
+    const policy = SchedulingPolicy.get(JobQueue.get(queue)?.spec.schedulingPolicy ?? "");
+    return policy ? new FairSharePolicy(policy.spec).weightOf(share) : 1;
+  }
+
+  #reportEnds(nowMs: number): void {
+    for (let process = this.#ends.first(); process && process.endMs <= nowMs; process = this.#ends.first()) {
+      const { jobId } = process;
+      this.#ends.remove(process);
+      this.#running.delete(jobId);
+      this.#result.endMs[Number(jobId)] = nowMs;
+      this.#engine.report({ kind: "ended", jobId, attempt: 1, atMs: nowMs, exit: SUCCESS }, nowMs);
+    }
+  }
+
+  #carryOut(nowMs: number): void {
+    for (const effect of this.#engine.takeEffects()) {
+      if (effect.kind === "start") {
+        const { jobId } = effect;
+        const process = { jobId, endMs: nowMs + (this.#jobs[Number(jobId)] as TraceJob).runMs, heapIndex: 0 };
+        this.#result.startMs[Number(jobId)] = nowMs;
+        this.#running.set(jobId, process);
+        this.#ends.add(process);
+        this.#engine.report({ kind: "started", jobId, attempt: 1, atMs: nowMs }, nowMs);
+      } else if (effect.kind === "stop") {
+        const process = this.#running.get(effect.attempt.jobId) as Process;
+        process.endMs = nowMs;
+        this.#ends.update(process);
+        this.#stoppedJobs++;
+      }
+    }
+  }
+
+  #conclude(): void {
+    const { startMs, skipped, notes } = this.#result;
+    const { strayQueues, ignoredAmounts } = this.#submissions;
+    const unstarted = startMs.reduce((count, atMs) => count + Number(Number.isNaN(atMs)), 0);
+    this.#skip("never started in the replay", unstarted - [...skipped.values()].reduce((sum, count) => sum + count, 0));
+    if (ignoredAmounts) notes.push("memory and GPUs are ignored on a pool of processors; --nodes would count them");
+    if (this.#stoppedJobs > 0) notes.push(`${counted(this.#stoppedJobs, "job")} ran past a time limit, and stop there`);
+    if (strayQueues.size === 0) return;
+    const named =
+      [...strayQueues].slice(0, MOST_QUEUES_NAMED).join(", ") +
+      (strayQueues.size > MOST_QUEUES_NAMED ? " and more" : "");
+    notes.push(`jobs of queues that are not configured (${named}) go to queue ${this.#scenario.mainQueue}`);
+  }
+}
+
+/** Replays jobs, which must be in the order of their submission, through the engine and scheduler that a server runs. */
+export function replay(jobs: readonly TraceJob[], scenario: Scenario, options: ReplayOptions = {}): Replay {
+  return new Replayer(jobs, scenario).run(options);
+}

@@ -1,0 +1,80 @@
+import { admit } from "../admission/admit.ts";
+import type { Engine } from "../engine/engine.ts";
+import type { Submission } from "../model/job.ts";
+import type { JobRequest } from "../model/job-request.ts";
+import { shapeOf } from "../model/job-shape.ts";
+import { Refusal } from "../model/refusal.ts";
+import { blockageOf } from "../model/wait-reason.ts";
+import { REPLAYER, type Scenario } from "./scenario.ts";
+import type { TraceJob } from "./trace.ts";
+
+const HOST = { canSwitchUser: false, ignoreImages: false };
+const MOST_REMEMBERED = 50_000;
+const SKIP_CAUSES = {
+  fitsNoNode: "larger than any node",
+  overLimit: "over a limit of its queue or node group",
+  noNodes: "its node groups are disabled",
+};
+
+/** Puts a trace's jobs through admission, once for each form that they come in. */
+export class Submissions {
+  /** The trace's queues that are not configured. */
+  readonly strayQueues = new Set<string>();
+  ignoredAmounts = false;
+  readonly #engine: Engine;
+  readonly #scenario: Scenario;
+  readonly #admitted = new Map<string, Submission | string>();
+
+  constructor(engine: Engine, scenario: Scenario) {
+    this.#engine = engine;
+    this.#scenario = scenario;
+  }
+
+  /** What to submit, or the cause for which the job can never run. */
+  of(job: TraceJob): Submission | string {
+    const { cpusOnly, mainQueue } = this.#scenario;
+    const isConfigured = job.queue !== undefined && this.#engine.config.JobQueue.has(job.queue);
+    if (job.queue !== undefined && !isConfigured) this.strayQueues.add(job.queue);
+    if (cpusOnly && job.memoryBytes + job.gpuMillis > 0) this.ignoredAmounts = true;
+    const queue = isConfigured ? (job.queue as string) : mainQueue;
+    const others = cpusOnly ? "" : `${job.memoryBytes} ${job.gpuMillis} ${job.gpuModels ?? ""}`;
+    const key = `${job.cpuMillis} ${job.limitMs} ${queue} ${others}`;
+    let form = this.#admitted.get(key);
+    if (form === undefined) {
+      if (this.#admitted.size === MOST_REMEMBERED) this.#admitted.clear();
+      form = this.#admit(job, queue);
+      this.#admitted.set(key, form);
+    }
+    if (typeof form === "string") return form;
+    const { name, submittedBy, labels, spec } = form;
+    return { name, queue, share: job.share, priority: job.priority ?? 0, submittedBy, labels, spec };
+  }
+
+  #admit(
+    { share, cpuMillis, memoryBytes, gpuMillis, gpuModels, limitMs }: TraceJob,
+    queue: string,
+  ): Submission | string {
+    const { cpusOnly } = this.#scenario;
+    const request: JobRequest = {
+      command: ["replay"],
+      queue,
+      share,
+      cpus: `${cpuMillis}m`,
+      memory: cpusOnly || memoryBytes === 0 ? undefined : memoryBytes,
+      gpus: cpusOnly || gpuMillis === 0 ? undefined : `${gpuMillis}m`,
+      gpuModels: cpusOnly || !gpuModels ? undefined : [...gpuModels],
+      timeout: limitMs === undefined ? undefined : limitMs / 1000,
+    };
+    try {
+      const { submission } = admit({ actor: REPLAYER, request }, this.#engine.config, HOST);
+      const misfits = this.#engine.scheduler.misfitsOf(queue, shapeOf(submission.spec));
+      if (!misfits) return submission;
+      const blockage = blockageOf(misfits);
+      return cpusOnly && blockage === "fitsNoNode" ? "larger than the machine" : SKIP_CAUSES[blockage];
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      const field = error.problems[0]?.path[0];
+      return field === undefined ? `refused by queue ${queue}` : `refused at admission for its ${field}`;
+    }
+  }
+}
