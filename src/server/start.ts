@@ -8,6 +8,7 @@ import { readTopology } from "../executors/local/topology.ts";
 import { LOCAL_POOL } from "../model/node.ts";
 import { Refusal } from "../model/refusal.ts";
 import { lockDirectory } from "../store/directory-lock.ts";
+import { ExportHistory } from "../store/export-history.ts";
 import { JobHistory } from "../store/job-history.ts";
 import { LogHistory } from "../store/log-history.ts";
 import { migrate } from "../store/migrations.ts";
@@ -82,6 +83,7 @@ async function openServices(
     writer,
     history: new JobHistory(database),
     logHistory: new LogHistory(database),
+    exportHistory: new ExportHistory(database),
     texts: store,
     logs,
     watch,

@@ -10,6 +10,7 @@ import { asRefusal, parseJsonBody } from "../request-body.ts";
 import type { Services } from "../service/services.ts";
 import { CLUSTER_ROUTES } from "./cluster-routes.ts";
 import { CONFIG_ROUTES } from "./config-routes.ts";
+import { EXPORT_ROUTES } from "./export-routes.ts";
 import { JOB_ROUTES } from "./job-routes.ts";
 import { KEY_ROUTES } from "./key-routes.ts";
 import { NODE_ROUTES } from "./node-routes.ts";
@@ -31,6 +32,7 @@ const NO_QUERY = fields({});
 export const ROUTES: readonly Route[] = [
   ...SUBMIT_ROUTES,
   ...JOB_ROUTES,
+  ...EXPORT_ROUTES,
   ...CLUSTER_ROUTES,
   ...NODE_ROUTES,
   ...CONFIG_ROUTES,

@@ -2,6 +2,7 @@ import type { HostAbilities } from "../../admission/admit.ts";
 import type { JobLogs } from "../../engine/job-logs.ts";
 import type { Store } from "../../engine/store.ts";
 import type { Writer } from "../../engine/writer.ts";
+import type { ExportHistory } from "../../store/export-history.ts";
 import type { JobHistory } from "../../store/job-history.ts";
 import type { LogHistory } from "../../store/log-history.ts";
 import type { JobWatch } from "./job-watch.ts";
@@ -11,6 +12,7 @@ export interface Services {
   readonly writer: Writer;
   readonly history: JobHistory;
   readonly logHistory: LogHistory;
+  readonly exportHistory: ExportHistory;
   readonly texts: Pick<Store, "text">;
   readonly logs: JobLogs;
   readonly watch: JobWatch;

@@ -1,0 +1,91 @@
+import { setImmediate as yieldToOthers } from "node:timers/promises";
+import { idOf, type JobRecord } from "../../model/job.ts";
+import type { JobSpec } from "../../model/job-spec.ts";
+import { type Actor, ownsShare } from "../../model/key.ts";
+import { isSuccess } from "../../model/outcome.ts";
+import type { ExportFilter } from "../../store/export-history.ts";
+import type { Services } from "../service/services.ts";
+import { withRunnableTimes } from "./runnable-times.ts";
+
+const JOBS_PER_PAGE = 500;
+
+/** One attempt that ran and ended. Times are milliseconds since 1970. */
+export interface AttemptRow {
+  readonly id: string;
+  readonly attempt: number;
+  readonly name: string;
+  readonly queue: string;
+  readonly share: string;
+  readonly priority: number;
+  readonly createdAt: number;
+  /** When nothing but the queue held it back any longer. */
+  readonly eligibleAt: number;
+  readonly placedAt: number;
+  readonly startedAt: number;
+  readonly stoppedAt: number;
+  /** How long it held its resources, from placement to its end. */
+  readonly runMs: number;
+  readonly limitMs: number | null;
+  readonly cpuMillis: number;
+  readonly memoryBytes: number;
+  readonly gpuMillis: number;
+  readonly gpuModels: readonly string[];
+  readonly status: "SUCCEEDED" | "FAILED";
+}
+
+/** All that an export takes from a spec. */
+type SpecFacts = Pick<JobSpec, "timeoutMs" | "gpuModels">;
+
+function* rowsOf(job: JobRecord, runnableMs: number, spec: SpecFacts): Generator<AttemptRow> {
+  const { name, queue, share, priority, createdAtMs } = job.header;
+  const { attempts, status } = job.state;
+  for (const [at, { placedAtMs, startedAtMs, stoppedAtMs, resources, exit }] of attempts.entries()) {
+    if (startedAtMs === undefined || stoppedAtMs === undefined) continue;
+    yield {
+      id: idOf(job),
+      attempt: at + 1,
+      name,
+      queue,
+      share,
+      priority,
+      createdAt: createdAtMs,
+      eligibleAt: Math.min(placedAtMs, attempts[at - 1]?.stoppedAtMs ?? runnableMs),
+      placedAt: placedAtMs,
+      startedAt: startedAtMs,
+      stoppedAt: stoppedAtMs,
+      runMs: Math.max(1, stoppedAtMs - placedAtMs),
+      limitMs: spec.timeoutMs ?? null,
+      cpuMillis: resources.cpuMillis,
+      memoryBytes: resources.memoryBytes,
+      gpuMillis: resources.gpuMillis,
+      gpuModels: spec.gpuModels ?? [],
+      status: exit && isSuccess(exit) && status === "SUCCEEDED" ? "SUCCEEDED" : "FAILED",
+    };
+  }
+}
+
+/** Oldest job first, of the shares that the actor owns. */
+export async function* attemptRows(services: Services, actor: Actor, filter: ExportFilter): AsyncGenerator<AttemptRow> {
+  const { exportHistory, history, texts } = services;
+  let page: JobRecord[] = [];
+  do {
+    page = await exportHistory.after(page.at(-1)?.header.serial ?? -1, filter, JOBS_PER_PAGE);
+    const specs = new Map<string, SpecFacts>();
+    for (const job of page) {
+      const { share, specHash, array } = job.header;
+      if (!ownsShare(actor, share) || (!array && job.state.attempts.length === 0)) continue;
+      if (!specs.has(specHash)) {
+        const text = await texts.text(specHash);
+        // The job has expired since the page was read.
+        if (text === undefined) continue;
+        const { timeoutMs, gpuModels }: JobSpec = JSON.parse(text);
+        specs.set(specHash, { timeoutMs, gpuModels });
+      }
+      for await (const [runner, runnableMs] of withRunnableTimes(history, job)) {
+        yield* rowsOf(runner, runnableMs, specs.get(specHash) as SpecFacts);
+      }
+    }
+    // SQLite answers without giving the event loop a turn, and scheduling must go on.
+    await yieldToOthers();
+  } while (page.length === JOBS_PER_PAGE);
+}

@@ -1,0 +1,66 @@
+import type { AttemptRow } from "./attempt-rows.ts";
+
+const CHUNK_CHARACTERS = 65_536;
+/** What a spreadsheet takes for text and leaves alone: no formula, number, date or truth value. */
+const PLAIN_TEXT = /^(?!(?:true|false)$|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W?\d+$)[\p{L}_]/iu;
+
+/** The trace reader takes one leading apostrophe off again. */
+function textCell(text: string): string {
+  const guarded = (text === "" || PLAIN_TEXT.test(text) ? text : `'${text}`).replace(/\p{Cc}/gu, " ");
+  return /[",;|]/.test(guarded) ? `"${guarded.replaceAll('"', '""')}"` : guarded;
+}
+
+function timeCell(ms: number): string {
+  return new Date(ms).toISOString();
+}
+
+/** Amounts are whole numbers, which read the same in every locale. The first title marks the format. */
+const COLUMNS: Readonly<Record<string, (row: AttemptRow) => string | number>> = {
+  fairlead_id: ({ id }) => id,
+  attempt: ({ attempt }) => attempt,
+  name: ({ name }) => textCell(name),
+  queue: ({ queue }) => textCell(queue),
+  share: ({ share }) => textCell(share),
+  priority: ({ priority }) => priority,
+  submitted: ({ createdAt }) => timeCell(createdAt),
+  eligible: ({ eligibleAt }) => timeCell(eligibleAt),
+  placed: ({ placedAt }) => timeCell(placedAt),
+  started: ({ startedAt }) => timeCell(startedAt),
+  ended: ({ stoppedAt }) => timeCell(stoppedAt),
+  run_ms: ({ runMs }) => runMs,
+  limit_ms: ({ limitMs }) => limitMs ?? "",
+  cpu_millis: ({ cpuMillis }) => cpuMillis,
+  memory_bytes: ({ memoryBytes }) => memoryBytes,
+  gpu_millis: ({ gpuMillis }) => gpuMillis,
+  gpu_models: ({ gpuModels }) => textCell(gpuModels.join("|")),
+  status: ({ status }) => status,
+};
+
+/** A line for the header, and one for each row. */
+export async function* asCsv(rows: AsyncIterable<AttemptRow>): AsyncGenerator<string> {
+  const cells = Object.values(COLUMNS);
+  yield `${Object.keys(COLUMNS).join(",")}\n`;
+  for await (const row of rows) yield `${cells.map((cell) => cell(row)).join(",")}\n`;
+}
+
+export async function* asJson(rows: AsyncIterable<AttemptRow>): AsyncGenerator<string> {
+  let isFirst = true;
+  for await (const row of rows) {
+    yield `${isFirst ? "[" : ","}\n  ${JSON.stringify(row)}`;
+    isFirst = false;
+  }
+  yield isFirst ? "[]\n" : "\n]\n";
+}
+
+/** Throws once `signal` aborts, so that the reply is broken off and not taken for whole. */
+export async function* inChunks(pieces: AsyncIterable<string>, signal: AbortSignal): AsyncGenerator<Buffer> {
+  let text = "";
+  for await (const piece of pieces) {
+    signal.throwIfAborted();
+    text += piece;
+    if (text.length < CHUNK_CHARACTERS) continue;
+    yield Buffer.from(text);
+    text = "";
+  }
+  if (text !== "") yield Buffer.from(text);
+}
