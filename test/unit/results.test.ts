@@ -173,7 +173,7 @@ test("a timeline holds each step's mean, with the shares that are not named toge
     [0, 3.5, 2],
   ]);
   expect(cpusWaiting[1]).toEqual([4, 1.25, 0]);
-  expect(waits.map((step) => step?.medianWaitSeconds)).toEqual([50, 10, undefined]);
+  expect(waits.map((step) => step?.medianWaitSeconds)).toEqual([0, 55, undefined]);
 });
 
 test("of thousands of shares, a table keeps the largest gain and loss, and the page stays small", () => {

@@ -74,7 +74,7 @@ export function renderPage(trace: Pick<Trace, "file" | "originMs">, first: Side,
 <body><header><h1>${title}</h1><p class="aside">${workload(first.results)}, simulated by Fairlead</p>${configurations}</header>
 <main>
 ${second && renderShifts(first.results, second.results)}
-${renderTable("Overall", overallTable(first.results, second?.results))}
+<div class="measures">${renderTable("Overall", overallTable(first.results, second?.results))}</div>
 ${renderPlots(second ? [first, second] : [first], trace.originMs)}
 ${renderTable(second ? "Shares under A" : "Shares", shareTable(first.results, MOST_ROWS))}
 ${second && renderTable("Shares under B", shareTable(second.results, MOST_ROWS))}

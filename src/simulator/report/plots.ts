@@ -49,7 +49,7 @@ function plotsFor({ shares, capacity }: Results, named: readonly string[], stepW
     byShare("Waiting work", "The CPUs that waiting jobs ask for.", ({ cpusWaiting }) => cpusWaiting),
     {
       title: "Waits",
-      caption: `How long the jobs submitted in each ${stepWords} went on to wait.`,
+      caption: `How long the jobs that started in each ${stepWords} had waited.`,
       layersOf: ({ waits }) => [
         { name: "95th percentile", color: "tail", values: waits.map((step) => step?.p95WaitSeconds ?? 0) },
         { name: "median", color: "middle", values: waits.map((step) => step?.medianWaitSeconds ?? 0) },

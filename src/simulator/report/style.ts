@@ -29,7 +29,8 @@ tr > :first-child { position: sticky; left: 0; max-width: min(18rem, 48vw); padd
   margin: 1rem 0; font-variant-numeric: tabular-nums; white-space: nowrap }
 .shifts > span { overflow: hidden; text-overflow: ellipsis }
 .shifts b { text-align: right }
-.shifts .track { height: 1.1rem; background: linear-gradient(var(--faint) 0 0) center / 1px 100% no-repeat }
+.shifts .track { height: 1.1rem; background: linear-gradient(var(--faint) 0 0) center / 1px 100% no-repeat,
+  linear-gradient(var(--rule) 0 0) center / 100% 1px no-repeat }
 .shifts i { display: block; height: 70%; margin-top: .16rem; background: currentColor }
 .gains { color: var(--gains) }
 .loses { color: var(--loses) }
@@ -52,6 +53,7 @@ figure { margin: .5rem 0 0; container-type: inline-size }
 
 @media (max-width: 36rem) {
   th, td { padding-left: .6rem; font-size: .85rem }
+  .measures tr > :first-child { white-space: normal; overflow-wrap: normal }
   .shifts { grid-template-columns: fit-content(35%) 1fr auto; column-gap: .5rem }
   .shifts .aside { display: none }
 }

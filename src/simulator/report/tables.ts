@@ -37,7 +37,7 @@ function tabulate<Row>(headings: readonly Heading<Row>[], rows: readonly Row[], 
 }
 
 function points(fraction: number): string {
-  return `${(fraction * 100).toFixed(1)} points`;
+  return `${(fraction * 100).toFixed(1)} pt`;
 }
 
 interface Measure {

@@ -10,7 +10,7 @@ export interface Timeline {
   readonly cpusInUse: ByShare;
   readonly gpusInUse: ByShare;
   readonly cpusWaiting: ByShare;
-  /** Of the jobs submitted in each step, if any were. */
+  /** Of the jobs that started in each step, if any did. */
   readonly waits: readonly (Waits | undefined)[];
 }
 
@@ -34,7 +34,7 @@ export function timelineOf(schedule: Schedule, grid: TimeGrid, namedShares: read
     cpusInUse.hold(series, cpuMillis / 1000, startMs, endMs);
     if (gpuMillis > 0) gpusInUse.hold(series, gpuMillis / 1000, startMs, endMs);
     cpusWaiting.hold(series, cpuMillis / 1000, submitMs, startMs);
-    waitsMs[grid.stepAt(submitMs)]?.push(startMs - submitMs);
+    waitsMs[grid.stepAt(startMs)]?.push(startMs - submitMs);
   });
   return {
     cpusInUse: seriesOf(cpusInUse, others + 1),

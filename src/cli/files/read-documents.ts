@@ -1,0 +1,27 @@
+import { describeProblem, type Problem } from "../../model/refusal.ts";
+import { PlacedRefusal } from "../failure.ts";
+import { filesAt, readText } from "./read-text.ts";
+import { placeProblem, type SourceDocument } from "./source-document.ts";
+
+/** Reads every file before refusing, so that one run names all the broken ones. */
+export async function readDocuments(paths: readonly string[]): Promise<SourceDocument[]> {
+  const { parseDocuments } = await import("./parse-documents.ts");
+  const documents: SourceDocument[][] = [];
+  const refusals: string[] = [];
+  for (const path of new Set(paths.flatMap(filesAt))) {
+    try {
+      documents.push(parseDocuments(await readText(path)));
+    } catch (error) {
+      if (!(error instanceof PlacedRefusal)) throw error;
+      refusals.push(error.message);
+    }
+  }
+  if (refusals.length > 0) throw new PlacedRefusal("invalid", refusals.join("\n"));
+  return documents.flat();
+}
+
+export function placeAmong(documents: readonly SourceDocument[], problem: Problem): string {
+  const [root, index, ...path] = problem.path;
+  const document = root === "documents" && typeof index === "number" ? documents[index] : undefined;
+  return document ? placeProblem(document, { ...problem, path }) : `error: ${describeProblem(problem)}`;
+}

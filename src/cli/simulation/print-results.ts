@@ -1,0 +1,37 @@
+import { changeTable, overallTable, shareTable, type WordTable } from "../../simulator/report/tables.ts";
+import { howMany, remarks, verdict, workload } from "../../simulator/report/words.ts";
+import type { Comparison } from "../../simulator/results/comparison.ts";
+import type { Results } from "../../simulator/results/results.ts";
+import { colors, print } from "../output/streams.ts";
+import { type Column, renderFields, renderTable } from "../output/table.ts";
+import { printable } from "../output/text.ts";
+
+const MOST_ROWS = 20;
+
+function printTable({ titles, rows, unlisted }: WordTable): void {
+  const columns = titles.map(
+    (title, at): Column<readonly string[]> => ({
+      title: title.toUpperCase(),
+      text: (row) => row[at],
+      ...(at === 0 ? { shrinksTo: 12 } : { alignRight: true }),
+    }),
+  );
+  if (rows.length > 0) print(`\n${renderTable(columns, rows)}`);
+  if (rows.length > 0 && unlisted > 0) print(`and ${howMany(unlisted, "more share")}; --json has them all`);
+}
+
+export function printResults(file: string, first: Results, second: Comparison | undefined): void {
+  print(
+    renderFields([
+      ["Trace", file],
+      ["Replayed", workload(first)],
+      [second ? "A" : "With", first.configuration],
+      ["B", second?.configuration],
+    ]),
+  );
+  printTable(overallTable(first, second));
+  printTable(second ? changeTable(first, second, MOST_ROWS) : shareTable(first, MOST_ROWS));
+  if (second) print(`\n${verdict(second)}`);
+  const lines = remarks(first, second).map((remark) => `${colors.dim("note:")} ${printable(remark)}`);
+  if (lines.length > 0) print(`\n${lines.join("\n")}`);
+}

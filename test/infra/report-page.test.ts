@@ -1,0 +1,75 @@
+import { execFileSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { type Browser, type BrowserContextOptions, chromium } from "playwright-core";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { scratchDirectory } from "../support/scratch.ts";
+import { runCli } from "../support/server-process.ts";
+
+let browser: Browser;
+
+beforeAll(async () => {
+  const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
+  browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+});
+afterAll(() => browser?.close());
+
+async function open(args: string[], options: BrowserContextOptions = {}, cwd = scratchDirectory()) {
+  const { code, stderr } = await runCli(["simulate", ...args, "--html", "page.html"], { cwd });
+  expect(code, stderr).toBe(0);
+  const page = await browser.newPage({ offline: true, ...options });
+  onTestFinished(() => page.close());
+  const requests: string[] = [];
+  // A load that the page's own policy blocks shows on the console.
+  const complaints: string[] = [];
+  page.on("request", (request) => requests.push(request.url()));
+  page.on("console", (message) => complaints.push(message.text()));
+  const url = pathToFileURL(join(cwd, "page.html")).href;
+  await page.goto(url);
+  expect({ requests, complaints }).toEqual({ requests: [url], complaints: [] });
+  return page;
+}
+
+test("a comparison opens with who gains and loses, and draws every plot", async () => {
+  const page = await open(["--example"]);
+  expect(await page.locator("h2").first().textContent()).toBe("Who gains and who loses");
+  for (const outcome of ["gains", "loses"]) {
+    expect((await page.locator(`.track.${outcome} i`).first().boundingBox())?.width).toBeGreaterThan(5);
+  }
+  for (const name of ["CPUs in use", "Waiting work", "Waits"]) {
+    const charts = await page.getByRole("img", { name, exact: true }).all();
+    expect(charts).toHaveLength(2);
+    for (const chart of charts) {
+      const box = await chart.locator("path").first().boundingBox();
+      expect(box?.width).toBeGreaterThan(300);
+      expect(box?.height).toBeGreaterThan(40);
+    }
+  }
+  expect(await page.getByRole("rowheader", { name: "research" }).count()).toBe(2);
+});
+
+test.each([
+  ["light", "rgb(255, 255, 255)"],
+  ["dark", "rgb(20, 23, 27)"],
+] as const)("it fits a narrow screen, in %s", async (colorScheme, background) => {
+  const page = await open(["--example"], { colorScheme, viewport: { width: 360, height: 700 } });
+  expect(await page.evaluate("getComputedStyle(document.body).backgroundColor")).toBe(background);
+  expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(360);
+});
+
+test("hostile file names stay text", async () => {
+  const cwd = scratchDirectory();
+  const trace = `<img src=x onerror="document.title='run'">&amp;.csv`;
+  const config = "<script>alert(1)<script><h1>.yaml";
+  writeFileSync(join(cwd, trace), "user,submit,runtime,cpus\nada,0,10,1\nbob,0,10,1\n");
+  writeFileSync(
+    join(cwd, config),
+    "apiVersion: fairlead/v1\nkind: SchedulingPolicy\nmetadata: {name: default}\nspec: {}",
+  );
+  const page = await open([trace, "--cpus", "1", "--compare", config], {}, cwd);
+  expect(await page.title()).toBe(`Replay of ${trace}`);
+  expect(await page.locator("h1").allTextContents()).toEqual([`Replay of ${trace}`]);
+  expect(await page.locator("header").textContent()).toContain(config);
+  expect(await page.locator("img, script").count()).toBe(0);
+});
