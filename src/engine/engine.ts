@@ -19,6 +19,7 @@ import {
 } from "./dependencies.ts";
 import { type Effect, latestAttemptOf, startEffect, stopEffect } from "./effects.ts";
 import type { LiveAttempt, Report } from "./executor.ts";
+import { newAttempt } from "./job-states.ts";
 import { JobTable, runnersOf } from "./job-table.ts";
 import { KeyRing } from "./key-ring.ts";
 import { LifeCycle, PENDING } from "./life-cycle.ts";
@@ -28,6 +29,8 @@ import { hashOf, written } from "./spec-table.ts";
 import type { Changes, SavedJob, Snapshot } from "./store.ts";
 
 export const MOST_ACTIVE_SHARES = 10_000;
+
+const NO_DEPENDENCIES: KnownDependencies = new Map();
 
 export interface NewSubmission {
   readonly id: string;
@@ -91,7 +94,7 @@ export class Engine {
     return this.#outbox.claims.get(claimOf(share, key));
   }
 
-  submit({ id, submission, idempotency, dependencies = new Map() }: NewSubmission, nowMs: number): void {
+  submit({ id, submission, idempotency, dependencies = NO_DEPENDENCIES }: NewSubmission, nowMs: number): void {
     const { name, queue, share, priority, submittedBy, after, array, spec, environment, labels } = submission;
     if (this.diskFull) throw new Refusal("unavailable", "the server's disk is full, so it takes no new jobs");
     if (this.#scheduler.activeSharesWith(queue, share) > MOST_ACTIVE_SHARES) {
@@ -193,8 +196,8 @@ export class Engine {
     for (const { job, stop } of this.#lifeCycle.deadlines.takeDue(nowMs)) this.#lifeCycle.stop(job, stop, nowMs);
     this.#lifeCycle.waitLimits.checkNoticed(nowMs);
     if (this.diskFull || !(recheck || this.#scheduler.changed)) return;
-    for (const { job, ...placement } of this.#scheduler.pass(nowMs)) {
-      this.#lifeCycle.start(job, { pool: this.#pools.get(placement.node) as string, ...placement, placedAtMs: nowMs });
+    for (const start of this.#scheduler.pass(nowMs)) {
+      this.#lifeCycle.start(start.job, newAttempt(start, this.#pools.get(start.node) as string, nowMs));
     }
   }
 

@@ -5,6 +5,7 @@ import type { Scheduler } from "../scheduler/scheduler.ts";
 import { Deadlines } from "./deadlines.ts";
 import { latestAttemptOf, startEffect, stopEffect } from "./effects.ts";
 import type { Report } from "./executor.ts";
+import { changedState, freshState, withProgress } from "./job-states.ts";
 import { runnersOf } from "./job-table.ts";
 import { LiveArray, type LiveJob } from "./live-job.ts";
 import type { Outbox } from "./outbox.ts";
@@ -12,8 +13,8 @@ import { shouldRetry } from "./retry.ts";
 import { WaitLimits } from "./wait-limits.ts";
 
 // Most live jobs are in one of these two states, and share the object.
-export const PENDING: JobState = { status: "PENDING", attempts: [] };
-const RUNNABLE: JobState = { status: "RUNNABLE", attempts: [] };
+export const PENDING: JobState = freshState("PENDING", []);
+const RUNNABLE: JobState = freshState("RUNNABLE", []);
 
 /** Every change of a job's status, and what it does to the job's array and dependants. */
 export class LifeCycle {
@@ -55,7 +56,7 @@ export class LifeCycle {
   }
 
   start(job: LiveJob, attempt: Attempt): void {
-    this.#change(job, { status: "STARTING", attempts: [...job.state.attempts, attempt] });
+    this.#change(job, freshState("STARTING", [...job.state.attempts, attempt]));
     this.#outbox().effects.push(startEffect(job, attempt));
   }
 
@@ -65,7 +66,7 @@ export class LifeCycle {
     // The executor's clock may disagree with the engine's.
     const clamp = (atMs: number): number => Math.min(nowMs, Math.max(attempt.placedAtMs, Math.round(atMs)));
     const startedAtMs = report.kind === "started" ? report.atMs : report.startedAtMs;
-    if (startedAtMs !== undefined && job.state.status === "STARTING") this.#started(job, attempt, clamp(startedAtMs));
+    if (startedAtMs !== undefined && job.state.status === "STARTING") this.#started(job, clamp(startedAtMs));
     if (report.kind === "ended") this.#ended(job, report, Math.max(clamp(report.atMs), job.state.startedAtMs ?? 0));
   }
 
@@ -73,13 +74,13 @@ export class LifeCycle {
   stop(root: LiveJob, stop: Stop, nowMs: number): void {
     if (root.finished) return;
     if (root instanceof LiveArray && (stop.kind !== "cancelled" || root.counts.PENDING + root.counts.RUNNABLE > 0)) {
-      this.#change(root, { ...root.state, stop });
+      this.#change(root, changedState(root.state, { stop }));
     }
     for (const job of runnersOf(root)) {
       if (job.finished || job.state.stop) continue;
       const attempt = job.liveAttempt;
       if (attempt && stop.kind === "cancelled") continue;
-      this.#change(job, { ...job.state, stop });
+      this.#change(job, changedState(job.state, { stop }));
       if (attempt) this.#outbox().effects.push(stopEffect(job, attempt));
       else this.#finish(job, stop, nowMs);
     }
@@ -90,7 +91,7 @@ export class LifeCycle {
   evict(job: LiveJob, eviction: Eviction): boolean {
     const attempt = job.liveAttempt;
     if (!attempt || attempt.eviction || job.state.stop) return false;
-    this.#change(job, { ...job.state, attempts: job.state.attempts.with(-1, { ...attempt, eviction }) });
+    this.#change(job, changedState(job.state, { attempts: withProgress(job.state, { eviction }) }));
     this.#outbox().effects.push(stopEffect(job, attempt));
     return true;
   }
@@ -114,13 +115,14 @@ export class LifeCycle {
     this.#unsettled = [];
   }
 
-  #started(job: LiveJob, attempt: Attempt, startedAtMs: number): void {
-    const attempts = job.state.attempts.with(-1, { ...attempt, startedAtMs });
-    this.#change(job, { ...job.state, status: "RUNNING", attempts, startedAtMs });
+  #started(job: LiveJob, startedAtMs: number): void {
+    const attempts = withProgress(job.state, { startedAtMs });
+    this.#change(job, changedState(job.state, { status: "RUNNING", attempts, startedAtMs }));
     this.#scheduler.markStarted(job, startedAtMs);
     this.#watchTimeout(job, startedAtMs);
     const { parent } = job;
-    if (parent && parent.state.startedAtMs === undefined) this.#change(parent, { ...parent.state, startedAtMs });
+    if (parent && parent.state.startedAtMs === undefined)
+      this.#change(parent, changedState(parent.state, { startedAtMs }));
   }
 
   #ended(job: LiveJob, report: Extract<Report, { kind: "ended" }>, stoppedAtMs: number): void {
@@ -131,13 +133,13 @@ export class LifeCycle {
     this.#scheduler.release(job, stoppedAtMs);
     this.deadlines.forget(job);
     this.#outbox().effects.push({ kind: "release", pool: attempt.pool, attempt: latestAttemptOf(job) });
-    const attempts = job.state.attempts.with(-1, { ...attempt, stoppedAtMs, exit });
+    const attempts = withProgress(job.state, { stoppedAtMs, exit });
     const { stop } = job.state;
     if (!stop && !isSuccess(exit) && shouldRetry(job.readSpec(), attempts)) {
-      this.#makeRunnable(job, { status: "RUNNABLE", attempts });
+      this.#makeRunnable(job, freshState("RUNNABLE", attempts));
       return;
     }
-    job.state = { ...job.state, attempts };
+    job.state = changedState(job.state, { attempts });
     this.#finish(job, stop ?? exit, stoppedAtMs);
     this.settle(stoppedAtMs);
   }
@@ -163,7 +165,10 @@ export class LifeCycle {
     job.parent?.line.remove(job);
     if (!(job instanceof LiveArray)) this.#scheduler.countUnfinished(job, -1);
     const stoppedAtMs = Math.max(atMs, job.header.createdAtMs);
-    this.#change(job, { ...job.state, status: isSuccess(ending) ? "SUCCEEDED" : "FAILED", ending, stoppedAtMs });
+    this.#change(
+      job,
+      changedState(job.state, { status: isSuccess(ending) ? "SUCCEEDED" : "FAILED", ending, stoppedAtMs }),
+    );
     this.#unsettled.push(job);
   }
 

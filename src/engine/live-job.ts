@@ -65,7 +65,7 @@ export class LiveJob implements QueuedJob {
   /** The attempt that holds resources now. */
   get liveAttempt(): Attempt | undefined {
     const { status, attempts } = this.state;
-    return status === "STARTING" || status === "RUNNING" ? attempts.at(-1) : undefined;
+    return status === "STARTING" || status === "RUNNING" ? attempts[attempts.length - 1] : undefined;
   }
 
   readSpec(): JobSpec {

@@ -8,10 +8,10 @@ export class Heap<Item extends HeapItem> {
   readonly #items: Item[];
   readonly #compare: (a: Item, b: Item) => number;
 
-  constructor(compare: (a: Item, b: Item) => number, items: Iterable<Item> = []) {
+  constructor(compare: (a: Item, b: Item) => number, items?: Iterable<Item>) {
     this.#compare = compare;
-    this.#items = [...items];
-    this.reorder();
+    this.#items = items ? [...items] : [];
+    if (items) this.reorder();
   }
 
   get size(): number {
@@ -49,60 +49,55 @@ export class Heap<Item extends HeapItem> {
   }
 
   add(item: Item): void {
-    item.heapIndex = this.#items.push(item) - 1;
-    this.#raise(item);
+    this.#settle(item, this.#items.push(item) - 1);
   }
 
   remove(item: Item): void {
-    if (!this.has(item)) return;
+    const at = item.heapIndex;
+    if (this.#items[at] !== item) return;
     const last = this.#items.pop() as Item;
-    if (last === item) return;
-    this.#put(last, item.heapIndex);
-    this.update(last);
+    if (last !== item) this.#settle(last, at);
   }
 
   /** Call after an item's key has changed. */
   update(item: Item): void {
-    this.#raise(item);
-    this.#lower(item);
+    if (this.#items.length > 1) this.#settle(item, item.heapIndex);
   }
 
   /** Call after the keys of many items have changed. */
   reorder(): void {
-    for (let at = this.#items.length - 1; at >= 0; at--) {
-      const item = this.#items[at] as Item;
-      item.heapIndex = at;
-      this.#lower(item);
-    }
+    for (let at = this.#items.length - 1; at >= 0; at--) this.#lower(this.#items[at] as Item, at);
   }
 
+  // These move a hole and write the item once, since heaps hold many kinds of item and each write is a slow look-up.
   #put(item: Item, at: number): void {
     this.#items[at] = item;
     item.heapIndex = at;
   }
 
-  #swap(a: Item, b: Item): void {
-    const at = a.heapIndex;
-    this.#put(a, b.heapIndex);
-    this.#put(b, at);
+  #settle(item: Item, from: number): void {
+    let at = from;
+    while (at > 0) {
+      const above = (at - 1) >> 1;
+      const parent = this.#items[above] as Item;
+      if (this.#compare(item, parent) >= 0) break;
+      this.#put(parent, at);
+      at = above;
+    }
+    if (at === from) this.#lower(item, at);
+    else this.#put(item, at);
   }
 
-  #raise(item: Item): void {
-    while (item.heapIndex > 0) {
-      const parent = this.#items[(item.heapIndex - 1) >> 1] as Item;
-      if (this.#compare(item, parent) >= 0) return;
-      this.#swap(item, parent);
+  #lower(item: Item, from: number): void {
+    const items = this.#items;
+    let at = from;
+    for (let below = 2 * at + 1; below < items.length; below = 2 * at + 1) {
+      if (below + 1 < items.length && this.#compare(items[below + 1] as Item, items[below] as Item) < 0) below++;
+      const child = items[below] as Item;
+      if (this.#compare(child, item) >= 0) break;
+      this.#put(child, at);
+      at = below;
     }
-  }
-
-  #lower(item: Item): void {
-    for (let at = 2 * item.heapIndex + 1; at < this.#items.length; at = 2 * item.heapIndex + 1) {
-      let child = this.#items[at] as Item;
-      if (at + 1 < this.#items.length && this.#compare(this.#items[at + 1] as Item, child) < 0) {
-        child = this.#items[at + 1] as Item;
-      }
-      if (this.#compare(child, item) >= 0) return;
-      this.#swap(item, child);
-    }
+    this.#put(item, at);
   }
 }

@@ -13,8 +13,8 @@ const MOST_SET_ASIDE = 256;
 export class Backlog {
   readonly #lanes = new Map<JobShape, Lane>();
   readonly #open = new Heap<Lane>((a, b) => this.#compare(a.offered as QueuedJob, b.offered as QueuedJob));
-  #narrowed: Lane[] = [];
-  #setAside: QueuedJob[] = [];
+  readonly #narrowed: Lane[] = [];
+  readonly #setAside: QueuedJob[] = [];
   #order: JobOrder;
   #shortestFirst = false;
   #size = 0;
@@ -25,6 +25,10 @@ export class Backlog {
 
   get size(): number {
     return this.#size + this.#setAside.length;
+  }
+
+  get hasHidden(): boolean {
+    return this.#narrowed.length + this.#setAside.length > 0;
   }
 
   /** The first job that is not hidden. */
@@ -92,11 +96,10 @@ export class Backlog {
 
   /** Shows every job again: in their order, or the shortest first. */
   showAll(shortestFirst = false): void {
-    for (const lane of this.#narrowed) {
+    for (let lane = this.#narrowed.pop(); lane; lane = this.#narrowed.pop()) {
       lane.longestMs = Number.POSITIVE_INFINITY;
       this.#offer(lane);
     }
-    this.#narrowed = [];
     if (this.#setAside.length > 0) for (const job of this.#setAside.splice(0)) this.add(job);
     if (shortestFirst === this.#shortestFirst) return;
     this.#shortestFirst = shortestFirst;

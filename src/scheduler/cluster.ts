@@ -90,7 +90,7 @@ export class Cluster {
   adoptTurns(original: QueueState, copies: ReadonlyMap<QueuedJob, QueuedJob>): void {
     const queue = this.queue(original.name);
     queue.lastStart = original.lastStart;
-    for (const { name, lastStart } of original.shares.values()) queue.shareNamed(name).lastStart = lastStart;
+    for (const { name, lastStart } of original.waitingShares) queue.shareNamed(name).lastStart = lastStart;
     queue.holds = original.holds.flatMap((hold) => {
       const [job, group] = [copies.get(hold.job), this.group(hold.group.name)];
       return job ? { ...hold, job, group, site: hold.site && group.index.siteOf(this.node(hold.site.node.name)) } : [];

@@ -42,7 +42,7 @@ function keepThoseIn(obstacles: readonly Obstacle[]): readonly Hold[] | undefine
 export class QueuePass {
   readonly queue: QueueState;
   readonly #pass: Pass;
-  /** The shares whose backlogs have hidden jobs. A share may be listed more than once. */
+  /** The shares whose backlogs have hidden jobs, or show the shortest first. */
   readonly #touched: ShareState[] = [];
   /** Room only shrinks in a pass, so these need not be judged again for another share. */
   #roomless: Set<JobShape> | undefined;
@@ -132,7 +132,7 @@ export class QueuePass {
       this.#rescore(share);
       return true;
     }
-    this.#touched.push(share);
+    if (!share.backlog.hasHidden) this.#touched.push(share);
     if (applicant && Array.isArray(verdict)) this.#passOver(applicant, verdict);
     else share.backlog.hideShape();
     return false;

@@ -6,7 +6,8 @@ import type { Assignment, Cordon, NodeInfo } from "../model/node.ts";
 import type { Resources } from "../model/resources.ts";
 import type { ShareUsage, UsageChange } from "../model/usage.ts";
 import type { Misfit, WaitReason } from "../model/wait-reason.ts";
-import { MOST_JOBS_REHEARSED, rehearse } from "./backfill/estimates.ts";
+import { changeNothing } from "./arrivals.ts";
+import { estimateStarts, type Twin } from "./backfill/estimates.ts";
 import { holdsBefore } from "./binding-holds.ts";
 import { Booking } from "./booking.ts";
 import { Cluster } from "./cluster.ts";
@@ -20,6 +21,8 @@ import { passOverQueues } from "./queue-pass.ts";
 import type { QueuedJob } from "./queued-job.ts";
 import type { ShareState } from "./share-state.ts";
 import { type NodeStanding, nodeStandings, type ShareStanding, shareStandings } from "./standings.ts";
+
+const MOST_ARRIVALS_JUDGED_ALONE = 64;
 
 export interface Placement extends Assignment {
   readonly nodeGroup: string;
@@ -43,6 +46,8 @@ export class Scheduler<Job extends QueuedJob> {
   readonly #unsavedShares = new Set<ShareState>();
   #lastStart = 0;
   #changed = false;
+  /** The jobs enqueued since the last pass, if they are few and nothing else has happened. */
+  #arrivals: QueuedJob[] | undefined = [];
   #revision = 0;
   #configureAlike: (other: Scheduler<QueuedJob>, nowMs: number) => void = () => undefined;
 
@@ -69,7 +74,7 @@ export class Scheduler<Job extends QueuedJob> {
       booking.reenter(nowMs);
       this.#unsavedShares.add(booking.share);
     }
-    this.#changed = true;
+    this.#noteChange();
   }
 
   /** Counts a job, runnable or not, towards its share being active. */
@@ -80,7 +85,7 @@ export class Scheduler<Job extends QueuedJob> {
     share.unfinishedJobs += change;
     if (wasActive === share.unfinishedJobs > 0) return;
     queue.activeShares += change;
-    this.#changed = true;
+    if (queue.usableMillis < Number.POSITIVE_INFINITY) this.#noteChange();
   }
 
   /** How many shares would be active in the queue with this one among them. */
@@ -93,6 +98,7 @@ export class Scheduler<Job extends QueuedJob> {
     this.#line(job);
     this.#cluster.queue(job.queue).teach(job.shape);
     this.#changed = true;
+    if ((this.#arrivals?.push(job) ?? 0) > MOST_ARRIVALS_JUDGED_ALONE) this.#arrivals = undefined;
   }
 
   dequeue(job: QueuedJob): void {
@@ -101,7 +107,7 @@ export class Scheduler<Job extends QueuedJob> {
     share.backlog.remove(job);
     if (share.backlog.size === 0) queue.waitingShares.delete(share);
     if (queue.holds.length > 0) queue.holds = queue.holds.filter((hold) => hold.job !== job);
-    this.#changed = true;
+    this.#noteChange();
   }
 
   /** Books an attempt that was placed before a restart. */
@@ -119,7 +125,7 @@ export class Scheduler<Job extends QueuedJob> {
     booking.markStarted(atMs);
     this.#revision++;
     // A reservation that waits for this job has moved, and may leave time for another to pass it.
-    if (booking.endsByMs !== endsByMs && booking.queue.holds.length > 0) this.#changed = true;
+    if (booking.endsByMs !== endsByMs && booking.queue.holds.length > 0) this.#noteChange();
   }
 
   jobsOn(node: string): Job[] {
@@ -134,11 +140,20 @@ export class Scheduler<Job extends QueuedJob> {
     booking.release(atMs);
     booking.queue.recentRuns.add(Math.max(0, atMs - booking.sinceMs));
     this.#unsavedShares.add(booking.share);
-    this.#changed = true;
+    this.#noteChange();
   }
 
   /** Books every job that can start now, in order. */
   pass(nowMs: number): Start<Job>[] {
+    const arrivals = this.#arrivals;
+    const starts = arrivals?.length && changeNothing(arrivals, this.#cluster, nowMs) ? [] : this.#wholePass(nowMs);
+    if (this.#changed) this.#revision++;
+    this.#changed = false;
+    this.#arrivals = [];
+    return starts;
+  }
+
+  #wholePass(nowMs: number): Start<Job>[] {
     const starts: Start<Job>[] = [];
     // A job that was passed over for want of a neighbour may have one now.
     let another = false;
@@ -157,8 +172,6 @@ export class Scheduler<Job extends QueuedJob> {
         if (waiting.length > 0) passOverQueues(waiting, pass);
       }
     } while (another);
-    if (this.#changed) this.#revision++;
-    this.#changed = false;
     return starts;
   }
 
@@ -176,7 +189,7 @@ export class Scheduler<Job extends QueuedJob> {
   forecast(prospect: Prospect, nowMs: number): Outlook {
     const job = { ...prospect, id: "", seq: Number.MAX_SAFE_INTEGER, heapIndex: 0 };
     const queue = this.#cluster.queue(job.queue);
-    const [changed, known] = [this.#changed, queue.shares.has(job.share)];
+    const [changed, arrivals, known] = [this.#changed, this.#arrivals, queue.shares.has(job.share)];
     this.countUnfinished(job, 1);
     this.#line(job);
     try {
@@ -188,51 +201,18 @@ export class Scheduler<Job extends QueuedJob> {
       this.countUnfinished(job, -1);
       if (!known) queue.shares.delete(job.share);
       this.#changed = changed;
+      this.#arrivals = arrivals;
     }
   }
 
   /** When the jobs at the front of each queue will start, by id, as far as time limits tell. It is costly. */
   estimateStarts(nowMs: number): Map<string, number> {
-    const bookings = [...this.#bookings.values()];
-    const queues = this.#cluster.tiers.flat().filter(({ waitingShares }) => waitingShares.size > 0);
-    if (queues.length === 0 || bookings.every(({ endsByMs }) => endsByMs === Number.POSITIVE_INFINITY))
-      return new Map();
-
-    const usage = queues.flatMap(({ name: queue, shares }) =>
-      [...shares.values()].map(({ name, ledger }) => ({ queue, share: name, spans: ledger.spansUntil(nowMs) })),
-    );
-    const twin = new Scheduler<QueuedJob>(usage, false);
-    this.#configureAlike(twin, nowMs);
-    const copyOf = ({ id, seq, queue, share, priority, limitMs, shape, labels }: QueuedJob): QueuedJob => {
-      const copy = { id, seq, queue, share, priority, limitMs, shape, labels, heapIndex: 0 };
-      twin.countUnfinished(copy, 1);
-      return copy;
+    const twinOf = (usage: readonly ShareUsage[]): Twin => {
+      const scheduler = new Scheduler<QueuedJob>(usage, false);
+      this.#configureAlike(scheduler, nowMs);
+      return { scheduler, cluster: scheduler.#cluster };
     };
-    const running = bookings.map(({ job: original, group, node, resources, gpus, pin, sinceMs, endsByMs }) => {
-      const job = copyOf(original);
-      twin.restore(job, { nodeGroup: group.name, node: node.name, resources, gpus, pin }, sinceMs);
-      twin.markStarted(job, endsByMs - job.limitMs || sinceMs);
-      return { job, endsByMs };
-    });
-    let waitingJobs = 0;
-    for (const queue of queues) {
-      const copies = new Map<QueuedJob, QueuedJob>();
-      for (const job of dispatchOrder(queue, nowMs))
-        if (copies.set(job, copyOf(job)).size === MOST_JOBS_REHEARSED) break;
-      for (const copy of copies.values()) twin.enqueue(copy);
-      waitingJobs += copies.size;
-      twin.#cluster.adoptTurns(queue, copies);
-    }
-    const pass = (atMs: number): QueuedJob[] =>
-      twin.pass(atMs).map(({ job }) => {
-        twin.markStarted(job, atMs);
-        return job;
-      });
-    const end = (job: QueuedJob, atMs: number): void => {
-      twin.release(job, atMs);
-      twin.countUnfinished(job, -1);
-    };
-    return rehearse({ running, waitingJobs, pass, end }, nowMs);
+    return estimateStarts(this.#cluster, [...this.#bookings.values()], twinOf, nowMs);
   }
 
   /** Whether any node that the queue draws on has this label. */
@@ -288,6 +268,11 @@ export class Scheduler<Job extends QueuedJob> {
     }
     this.#unsavedShares.clear();
     return changes;
+  }
+
+  #noteChange(): void {
+    this.#changed = true;
+    this.#arrivals = undefined;
   }
 
   #line(job: QueuedJob): void {

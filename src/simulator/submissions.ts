@@ -2,7 +2,7 @@ import { admit } from "../admission/admit.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Submission } from "../model/job.ts";
 import type { JobRequest } from "../model/job-request.ts";
-import { shapeOf } from "../model/job-shape.ts";
+import { type JobShape, shapeOf } from "../model/job-shape.ts";
 import { Refusal } from "../model/refusal.ts";
 import { blockageOf } from "../model/wait-reason.ts";
 import { REPLAYER, type Scenario } from "./scenario.ts";
@@ -16,6 +16,12 @@ const SKIP_CAUSES = {
   noNodes: "its node groups are disabled",
 };
 
+function within<Key, Inner, Value>(outer: Map<Key, Map<Inner, Value>>, key: Key): Map<Inner, Value> {
+  const inner = outer.get(key) ?? new Map<Inner, Value>();
+  if (inner.size === 0) outer.set(key, inner);
+  return inner;
+}
+
 /** Puts a trace's jobs through admission, once for each form that they come in. */
 export class Submissions {
   /** The trace's queues that are not configured. */
@@ -23,7 +29,10 @@ export class Submissions {
   ignoredAmounts = false;
   readonly #engine: Engine;
   readonly #scenario: Scenario;
-  readonly #admitted = new Map<string, Submission | string>();
+  /** By queue and other amounts, then CPU, then time limit. */
+  readonly #admitted = new Map<string, Map<number, Map<number | undefined, Submission | string>>>();
+  #remembered = 0;
+  readonly #shapes = new Map<string, JobShape>();
 
   constructor(engine: Engine, scenario: Scenario) {
     this.#engine = engine;
@@ -37,17 +46,31 @@ export class Submissions {
     if (job.queue !== undefined && !isConfigured) this.strayQueues.add(job.queue);
     if (cpusOnly && job.memoryBytes + job.gpuMillis > 0) this.ignoredAmounts = true;
     const queue = isConfigured ? (job.queue as string) : mainQueue;
-    const others = cpusOnly ? "" : `${job.memoryBytes} ${job.gpuMillis} ${job.gpuModels ?? ""}`;
-    const key = `${job.cpuMillis} ${job.limitMs} ${queue} ${others}`;
-    let form = this.#admitted.get(key);
+    const rest = cpusOnly ? queue : `${queue} ${job.memoryBytes} ${job.gpuMillis} ${job.gpuModels ?? ""}`;
+    if (this.#remembered === MOST_REMEMBERED) this.#forget();
+    const forms = within(within(this.#admitted, rest), job.cpuMillis);
+    let form = forms.get(job.limitMs);
     if (form === undefined) {
-      if (this.#admitted.size === MOST_REMEMBERED) this.#admitted.clear();
       form = this.#admit(job, queue);
-      this.#admitted.set(key, form);
+      forms.set(job.limitMs, form);
+      this.#remembered++;
     }
     if (typeof form === "string") return form;
     const { name, submittedBy, labels, spec } = form;
     return { name, queue, share: job.share, priority: job.priority ?? 0, submittedBy, labels, spec };
+  }
+
+  #forget(): void {
+    this.#admitted.clear();
+    this.#shapes.clear();
+    this.#remembered = 0;
+  }
+
+  /** The scheduler remembers what it has worked out for a shape by the object. */
+  #shapeOf({ spec }: Submission): JobShape {
+    const shape = shapeOf(spec);
+    if (!this.#shapes.has(shape.key)) this.#shapes.set(shape.key, shape);
+    return this.#shapes.get(shape.key) ?? shape;
   }
 
   #admit(
@@ -67,7 +90,7 @@ export class Submissions {
     };
     try {
       const { submission } = admit({ actor: REPLAYER, request }, this.#engine.config, HOST);
-      const misfits = this.#engine.scheduler.misfitsOf(queue, shapeOf(submission.spec));
+      const misfits = this.#engine.scheduler.misfitsOf(queue, this.#shapeOf(submission));
       if (!misfits) return submission;
       const blockage = blockageOf(misfits);
       return cpusOnly && blockage === "fitsNoNode" ? "larger than the machine" : SKIP_CAUSES[blockage];

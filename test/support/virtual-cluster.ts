@@ -84,11 +84,11 @@ export class VirtualCluster {
   }
 
   /** Nothing starts until the next `step`, so jobs submitted together are released together. */
-  submit({ runsMs, exit, ...job }: Conduct & Record<string, unknown> = {}) {
+  submit({ runsMs, exit, actor = ADMIN, ...job }: Conduct & Record<string, unknown> = {}) {
     const request = validate(jobRequestSchema, { command: ["work"], ...job });
     const after = request.after?.map((entry) => (typeof entry === "string" ? { job: entry } : entry));
     const host = { canSwitchUser: true, ignoreImages: false };
-    const { submission } = admit({ actor: ADMIN, request, after }, this.engine.config, host);
+    const { submission } = admit({ actor, request, after }, this.engine.config, host);
     const id = `job${this.#conducts.size}`;
     this.engine.submit({ id, submission, dependencies: this.#factsOf(after ?? []) }, this.nowMs);
     this.#conducts.set(id, { runsMs, exit });

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { describeWait } from "../../src/model/wait-words.ts";
+import { fairShare } from "../support/documents.ts";
 import { HOUR, MINUTE, node, SECOND, VirtualCluster } from "../support/virtual-cluster.ts";
 
 const twoNodes = () => new VirtualCluster(["a", "b"].map((name) => node(4, { name })));
@@ -18,6 +19,16 @@ test("a cordoned node keeps its jobs and takes no more, across a restart, until 
   expect(describeWait(cluster.why(waiting))).toMatch(/^Cannot start: node local could run it but is cordoned/);
   cordon(cluster, "local", false);
   expect((await cluster.restart()).status(waiting)).toBe("RUNNING");
+});
+
+test("the compute reservation is a part of the nodes that are left", () => {
+  const cluster = new VirtualCluster(
+    ["a", "b"].map((name) => node(8, { name })),
+    fairShare({}, { computeReservation: 50 }),
+  );
+  cluster.drain("a");
+  cluster.submit({ array: 20 });
+  expect(cluster.step().running).toHaveLength(4);
 });
 
 test("a node that does not exist cannot be cordoned", () => {

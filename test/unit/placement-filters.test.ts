@@ -189,6 +189,16 @@ describe("pod affinity", () => {
     expect(cluster.runFor(MINUTE).status(noisy)).toBe("RUNNING");
   });
 
+  test("a member's terms neither see nor repel other shares' jobs", () => {
+    const member = { accessKeyId: "M", name: "member", admin: false, shares: ["mine"], user: "someone" };
+    const cluster = new VirtualCluster(8);
+    cluster.place({ labels: { app: "secret" } });
+    expect(cluster.place({ actor: member, ...beside("secret", HOST) })).toBeUndefined();
+    expect(cluster.place({ actor: member, ...apart("secret", HOST) })).toBe("local");
+    expect(cluster.place({ labels: { app: "secret" } })).toBe("local");
+    expect(cluster.place({ actor: member, labels: { app: "secret" } })).toBeUndefined();
+  });
+
   test("a topologyKey that no node has can never be met", () => {
     const cluster = zoned();
     const id = cluster.submit(beside("db", "zoen"));

@@ -114,6 +114,26 @@ test("a placed job keeps the scores of its node and the runners-up, after it end
   expect(why(cluster.runUntilIdle(), id)).toMatchObject({ reason: "finished", placement });
 });
 
+test("a forecast ignores a hold that the job would come before", () => {
+  const cluster = new VirtualCluster(8, fairShare());
+  for (const cpus of [6, 4]) cluster.submit({ share: "busy", cpus, runsMs: HOUR });
+  expect(forecast(cluster.runFor(MINUTE), { cpuMillis: 1000 }, { share: "new" })).toMatchObject({
+    reason: "next",
+    copies: 2,
+  });
+  expect(cluster.place({ share: "new" })).toBe("local");
+});
+
+test.each([
+  [{ cpus: 20, memory: "10Gi" }, "Ask for at most 8 CPUs and 4,096 MiB of memory"],
+  [{ cpus: 20, gpus: 1 }, "Use a queue whose nodes have 1 GPU; `fairlead nodes` shows what each has"],
+  [{ cpus: 2, memory: "1Gi" }, "Wait for jobs to end: even without that limit, no node has room for it now"],
+])("advice for %j names all that stands in its way", (job, advice) => {
+  const cluster = new VirtualCluster([node(8, { gib: 4 })], [group("local", { maxVcpus: 4 })]);
+  cluster.place({ cpus: 3, memory: "4Gi" });
+  expect(why(cluster, cluster.submit(job)).advice).toEqual([advice]);
+});
+
 test("a forecast says what why would, and books nothing", () => {
   const cluster = new VirtualCluster(4, fairShare({}, { computeReservation: 50 }));
   cluster.submit({ share: "a", array: 5, runsMs: HOUR });

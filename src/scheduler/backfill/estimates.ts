@@ -1,40 +1,103 @@
 import { Heap, type HeapItem } from "../../model/heap.ts";
+import type { ShareUsage } from "../../model/usage.ts";
+import type { Booking } from "../booking.ts";
+import type { Cluster } from "../cluster.ts";
+import { dispatchOrder } from "../dispatch-order.ts";
+import type { QueueState } from "../queue-state.ts";
 import type { QueuedJob } from "../queued-job.ts";
+import type { Scheduler } from "../scheduler.ts";
 
 /** These bound the cost of a rehearsal. Jobs beyond them have no estimate. */
-export const MOST_JOBS_REHEARSED = 500;
+const MOST_JOBS_PER_QUEUE = 500;
 const MOST_PASSES = 1000;
 
-/** A scheduler of its own, with copies of the running jobs and of those at the front of each queue. */
-export interface Stage {
-  readonly running: readonly { readonly job: QueuedJob; readonly endsByMs: number }[];
-  readonly waitingJobs: number;
-  pass(nowMs: number): readonly QueuedJob[];
-  end(job: QueuedJob, atMs: number): void;
+/** An empty scheduler with the same configuration. */
+export interface Twin {
+  readonly scheduler: Scheduler<QueuedJob>;
+  readonly cluster: Cluster;
 }
 
-/** When each waiting job would start, by its id, if every job ran to its time limit and no other arrived. */
-export function rehearse(stage: Stage, nowMs: number): Map<string, number> {
-  type End = HeapItem & Stage["running"][number];
-  const ends = new Heap<End>((a, b) => a.endsByMs - b.endsByMs);
-  const expect = (job: QueuedJob, endsByMs: number): void => {
-    if (endsByMs < Number.POSITIVE_INFINITY) ends.add({ job, endsByMs, heapIndex: 0 });
-  };
-  for (const { job, endsByMs } of stage.running) expect(job, endsByMs);
+interface End extends HeapItem {
+  readonly job: QueuedJob;
+  readonly atMs: number;
+}
 
-  const starts = new Map<string, number>();
-  for (let [atMs, passes] = [nowMs, 0]; passes < MOST_PASSES; passes++) {
-    for (const job of stage.pass(atMs)) {
-      starts.set(job.id, atMs);
-      expect(job, atMs + job.limitMs);
+/** The real scheduler, run forward on copies of the jobs. */
+class Rehearsal {
+  readonly #twin: Twin;
+  readonly #ends = new Heap<End>((a, b) => a.atMs - b.atMs);
+  #waitingJobs = 0;
+
+  constructor(twin: Twin) {
+    this.#twin = twin;
+  }
+
+  addRunning({ job: original, group, node, resources, gpus, pin, sinceMs, endsByMs }: Booking): void {
+    const job = this.#copyOf(original);
+    this.#twin.scheduler.restore(job, { nodeGroup: group.name, node: node.name, resources, gpus, pin }, sinceMs);
+    this.#started(job, Number.isFinite(endsByMs) ? endsByMs - job.limitMs : sinceMs);
+  }
+
+  addFrontOf(queue: QueueState, nowMs: number): void {
+    const copies = new Map<QueuedJob, QueuedJob>();
+    for (const job of dispatchOrder(queue, nowMs)) {
+      if (copies.set(job, this.#copyOf(job)).size === MOST_JOBS_PER_QUEUE) break;
     }
-    const next = ends.first();
-    if (!next || starts.size === stage.waitingJobs) break;
-    atMs = Math.max(atMs, next.endsByMs);
-    for (let end = ends.first(); end && end.endsByMs <= atMs; end = ends.first()) {
-      ends.remove(end);
-      stage.end(end.job, atMs);
+    for (const copy of copies.values()) this.#twin.scheduler.enqueue(copy);
+    this.#waitingJobs += copies.size;
+    this.#twin.cluster.adoptTurns(queue, copies);
+  }
+
+  run(nowMs: number): Map<string, number> {
+    const { scheduler } = this.#twin;
+    const starts = new Map<string, number>();
+    for (let [atMs, passes] = [nowMs, 0]; passes < MOST_PASSES; passes++) {
+      for (const { job } of scheduler.pass(atMs)) {
+        starts.set(job.id, atMs);
+        this.#started(job, atMs);
+      }
+      const next = this.#ends.first();
+      if (!next || starts.size === this.#waitingJobs) break;
+      atMs = Math.max(atMs, next.atMs);
+      for (let end = this.#ends.first(); end && end.atMs <= atMs; end = this.#ends.first()) {
+        this.#ends.remove(end);
+        scheduler.release(end.job, atMs);
+        scheduler.countUnfinished(end.job, -1);
+      }
     }
+    return starts;
+  }
+
+  #copyOf({ id, seq, queue, share, priority, limitMs, shape, labels }: QueuedJob): QueuedJob {
+    const copy = { id, seq, queue, share, priority, limitMs, shape, labels, heapIndex: 0 };
+    this.#twin.scheduler.countUnfinished(copy, 1);
+    return copy;
+  }
+
+  #started(job: QueuedJob, atMs: number): void {
+    this.#twin.scheduler.markStarted(job, atMs);
+    if (Number.isFinite(job.limitMs)) this.#ends.add({ job, atMs: atMs + job.limitMs, heapIndex: 0 });
+  }
+}
+
+/** When the jobs at the front of each queue would start, by id, if every job ran to its limit and no other arrived. */
+export function estimateStarts(
+  cluster: Cluster,
+  bookings: readonly Booking[],
+  twinOf: (usage: readonly ShareUsage[]) => Twin,
+  nowMs: number,
+): Map<string, number> {
+  const queues = cluster.tiers.flat().filter(({ waitingShares }) => waitingShares.size > 0);
+  if (queues.length === 0 || !bookings.some(({ endsByMs }) => Number.isFinite(endsByMs))) return new Map();
+  const usage = queues.flatMap(({ name: queue, waitingShares }) =>
+    [...waitingShares].map(({ name, ledger }) => ({ queue, share: name, spans: ledger.spansUntil(nowMs) })),
+  );
+  const rehearsal = new Rehearsal(twinOf(usage));
+  for (const booking of bookings) rehearsal.addRunning(booking);
+  for (const queue of queues) rehearsal.addFrontOf(queue, nowMs);
+  const starts = rehearsal.run(nowMs);
+  for (const { job, startsByMs } of queues.flatMap(({ holds }) => holds)) {
+    if (!starts.has(job.id) && Number.isFinite(startsByMs)) starts.set(job.id, startsByMs);
   }
   return starts;
 }

@@ -113,7 +113,11 @@ export function reserveBehind(applicant: Applicant, obstacles: readonly Obstacle
   if (!obstacle || holds.length >= MOST_HOLDS_PER_QUEUE || obstacles.some(({ kind }) => kind === "held"))
     return undefined;
   if (holds.some((hold) => hold.job.shape === job.shape)) return undefined;
-  const { group, kind } = obstacle;
+  const { group, kind, resources } = obstacle;
+  // The commonest case, settled cheaply: one node, and a job that asks only for what a hold already waits for.
+  const asksOnlyCpu = resources.memoryBytes + resources.gpuMillis === 0 && !resources.extras;
+  const isRival = ({ awaits, site }: Hold): boolean => awaits === "cpuMillis" && site === group.index.sites[0];
+  if (asksOnlyCpu && obstacles.length === 1 && group.index.sites.length === 1 && holds.some(isRival)) return undefined;
   const awaits = awaitedOn(kind === "room" ? group.nearest(applicant) : undefined, group, job.shape);
   const rivals = holds.filter((hold) => hold.awaits === awaits);
   if (rivals.length === 0) return reserve(applicant, obstacles, rank);

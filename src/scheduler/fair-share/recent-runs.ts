@@ -8,6 +8,7 @@ export function medianOf(values: readonly number[]): number | undefined {
 export class RecentRuns {
   readonly #timesMs: number[] = [];
   #totalMs = 0;
+  #runs = 0;
 
   get meanMs(): number | undefined {
     return this.#timesMs.length > 0 ? this.#totalMs / this.#timesMs.length : undefined;
@@ -18,7 +19,8 @@ export class RecentRuns {
   }
 
   add(ms: number): void {
-    this.#totalMs += ms;
-    if (this.#timesMs.push(ms) > RUNS_KEPT) this.#totalMs -= this.#timesMs.shift() ?? 0;
+    const at = this.#runs++ % RUNS_KEPT;
+    this.#totalMs += ms - (this.#timesMs[at] ?? 0);
+    this.#timesMs[at] = ms;
   }
 }

@@ -1,0 +1,57 @@
+// Every member is spelt out. Spreads would give V8 a new layout for each copy, and triple the cost of a change.
+import type { Attempt, JobState } from "../model/job.ts";
+import type { Start } from "../scheduler/scheduler.ts";
+
+/** Only the members that are not undefined change. */
+export function changedState(state: JobState, changes: Partial<JobState>): JobState {
+  return {
+    status: changes.status ?? state.status,
+    attempts: changes.attempts ?? state.attempts,
+    startedAtMs: changes.startedAtMs ?? state.startedAtMs,
+    stoppedAtMs: changes.stoppedAtMs ?? state.stoppedAtMs,
+    stop: changes.stop ?? state.stop,
+    ending: changes.ending ?? state.ending,
+    children: changes.children ?? state.children,
+  };
+}
+
+/** A state that keeps nothing of an earlier one but its attempts. */
+export function freshState(status: JobState["status"], attempts: readonly Attempt[]): JobState {
+  return changedState({ status, attempts }, {});
+}
+
+type Progress = Pick<Attempt, "eviction" | "startedAtMs" | "stoppedAtMs" | "exit">;
+
+function attemptOf(
+  placed: Omit<Attempt, "pool" | "placedAtMs">,
+  pool: string,
+  placedAtMs: number,
+  changes: Progress,
+): Attempt {
+  return {
+    pool,
+    nodeGroup: placed.nodeGroup,
+    node: placed.node,
+    resources: placed.resources,
+    gpus: placed.gpus,
+    pin: placed.pin,
+    placedAtMs,
+    profile: placed.profile,
+    scores: placed.scores,
+    eviction: changes.eviction ?? placed.eviction,
+    startedAtMs: changes.startedAtMs ?? placed.startedAtMs,
+    stoppedAtMs: changes.stoppedAtMs ?? placed.stoppedAtMs,
+    exit: changes.exit ?? placed.exit,
+  };
+}
+
+export function newAttempt(start: Start<unknown>, pool: string, placedAtMs: number): Attempt {
+  return attemptOf(start, pool, placedAtMs, {});
+}
+
+/** The attempts, with the last one changed. */
+export function withProgress({ attempts }: JobState, changes: Progress): Attempt[] {
+  const last = attempts[attempts.length - 1] as Attempt;
+  const changed = attemptOf(last, last.pool, last.placedAtMs, changes);
+  return attempts.length === 1 ? [changed] : attempts.with(-1, changed);
+}

@@ -1,0 +1,26 @@
+import { holdsOver } from "./backfill/hold.ts";
+import { reserveBehind } from "./backfill/reserve.ts";
+import type { Cluster } from "./cluster.ts";
+import { judge } from "./judge.ts";
+import type { QueuedJob } from "./queued-job.ts";
+
+/**
+ * When jobs have only arrived since the last pass, whether another pass would end as that one did. If a queue's holds
+ * are all kept, its order cannot free anyone that it blocked, so only the newcomers need to be judged.
+ */
+export function changeNothing(arrivals: readonly QueuedJob[], cluster: Cluster, nowMs: number): boolean {
+  const [tier, ...lowerTiers] = cluster.tiers;
+  const waiting = (lowerTiers.length > 0 ? cluster.tiers.flat() : (tier ?? [])).filter(
+    ({ waitingShares }) => waitingShares.size > 0,
+  );
+  const queue = waiting[0];
+  if (!queue || waiting.length > 1 || queue.hasShareLimits) return false;
+  const { holds } = queue;
+  if (holds.length === 0 || !holds.every(({ kept }) => kept)) return false;
+  return arrivals.every((job) => {
+    const company = cluster.neighbours.companyOf(job);
+    const applicant = { queue, share: queue.shareNamed(job.share), job, holds: holdsOver(job, holds, nowMs), company };
+    const verdict = judge(applicant);
+    return Array.isArray(verdict) && !reserveBehind(applicant, verdict, holds.length);
+  });
+}
