@@ -21,6 +21,7 @@ const FILES = {
   "gpus.csv": "user,submit,runtime,cpus,gpus\nada,0,100,2,1\n",
   "nodes.csv": "sn,cpu_milli,memory_mib,gpu,model\na,4000,8192,2,T4\nb,4000,8192,2,T4\n",
   "bob.json": JSON.stringify(fairShare({ bob: 0.01 })),
+  "misnamed.json": JSON.stringify(fairShare({ Bob: 0.01, "ad*": 2 })),
   "typo.yaml": "apiVersion: fairlead/v1\nkind: SchedulingPolicy\nmetadata: {name: a}\nspec:\n  shareDecay: 1\n",
   "empty.yaml": "# nothing yet\n",
 };
@@ -76,6 +77,12 @@ test("--order does not reach the file of --compare, and it says so", async () =>
       { share: "ada", outcome: "loses" },
     ],
   });
+});
+
+test("a weight that matches no share is noted", async () => {
+  expect((await resultsOf("two.csv --cpus 1 --config misnamed.json")).notes).toContain(
+    'policy default has weights with no effect: no share matches "Bob" (did you mean "bob"?)',
+  );
 });
 
 test("it warns of two sides that are the same", async () => {

@@ -148,7 +148,7 @@ const crowd = (waitOf: (at: number) => number) =>
 test("on a coarse grid, entitlements still add up to the use, and equal it if nobody waits", () => {
   const { shares, cpuSeconds } = sideOf(crowd((at) => at % 300)).results;
   expect(shares.reduce((sum, one) => sum + one.entitledCpuSeconds, 0) / cpuSeconds).toBeCloseTo(1, 6);
-  expect(sideOf(crowd(() => 0)).results.useBeyondEntitlement).toBeCloseTo(0, 6);
+  expect(sideOf(crowd(() => 0)).results.useBeyondEntitlement).toBe(0);
 });
 
 test("a comparison says who gains and who loses, and leaves out a share that ran on one side only", () => {

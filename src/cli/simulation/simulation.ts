@@ -5,6 +5,7 @@ import { replay } from "../../simulator/replay.ts";
 import type { ComparedSide } from "../../simulator/report/page.ts";
 import type { Side } from "../../simulator/report/plots.ts";
 import { compare } from "../../simulator/results/comparison.ts";
+import { notesOnIdleWeights } from "../../simulator/results/idle-weights.ts";
 import { resultsOf } from "../../simulator/results/results.ts";
 import { Schedule } from "../../simulator/results/schedule.ts";
 import { type Scenario, type ScenarioOptions, scenarioOf } from "../../simulator/scenario.ts";
@@ -84,7 +85,8 @@ export async function simulate(request: Request, progress: ProgressBar): Promise
         const side = request.second ? ` under ${letter}` : "";
         throw new BadFile(trace.file, `no job could be replayed${side} (${causes.join("; ")})`);
       }
-      const allNotes = [...new Set([...trace.notes, ...notes, ...scenario.notes, ...replayed.notes])];
+      const idleWeights = notesOnIdleWeights(scenario.documents, schedule.shares);
+      const allNotes = [...new Set([...trace.notes, ...notes, ...scenario.notes, ...idleWeights, ...replayed.notes])];
       const results = resultsOf(schedule, { configuration, capacity: scenario.capacity, skips, notes: allNotes });
       return { schedule, results };
     };

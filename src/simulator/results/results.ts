@@ -4,6 +4,8 @@ import { entitledSeconds } from "./entitlement.ts";
 import type { Schedule } from "./schedule.ts";
 import { boundedSlowdown, summarizeWaits, type Waits } from "./waits.ts";
 
+const ROUNDING_SLACK = 1e-6;
+
 /** What is measured both of a share and of all jobs. A resource has fields only if it is both offered and used. */
 export interface Measures extends Waits {
   readonly jobs: number;
@@ -113,7 +115,9 @@ export function resultsOf(schedule: Schedule, { configuration, capacity, skips, 
 
   const { jobs, ...overall } = measure(total);
   const causes = sumSkips(skips);
-  const excessSeconds = shares.reduce((sum, one) => sum + Math.max(0, one.cpuSeconds - one.entitledCpuSeconds), 0);
+  const excessSeconds = shares
+    .filter(({ useOfEntitlement }) => useOfEntitlement > 1 + ROUNDING_SLACK)
+    .reduce((sum, one) => sum + one.cpuSeconds - one.entitledCpuSeconds, 0);
   return {
     configuration,
     jobs,
