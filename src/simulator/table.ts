@@ -9,7 +9,8 @@ export const DELIMITERS = [",", ";", "\t", "|"];
 const LAST_HEADER_LINE = 50;
 export const LONGEST_RECORD = 65_536;
 const MOST_COLUMNS_LISTED = 12;
-const LINES_PER_BATCH = 500;
+const LINES_PER_BATCH = 100;
+const SIMPLE_CELL = /^(?:"[^"]*"|[^"]*)$/;
 /** What `sacct` prints under its titles, a run of dashes for each column. */
 const RULER = /^ *-+(?: +-+)+ *$/;
 
@@ -119,6 +120,14 @@ function badRecord(place: string, title: string | undefined, isTooLong: boolean)
   return new BadFile(place, title ? `${columnOf(title)}: ${fault}` : fault);
 }
 
+/** Several times as fast as the parser, for a line whose quotes, if any, only wrap cells. */
+function simpleCellsIn(text: string, delimiter: string): string[] | undefined {
+  const cells = text.split(delimiter);
+  if (!text.includes('"')) return cells;
+  const isSimple = cells.every((cell) => SIMPLE_CELL.test(cell));
+  return isSimple ? cells.map((cell) => (cell.startsWith('"') ? cell.slice(1, -1) : cell)) : undefined;
+}
+
 async function eachDelimitedRecord(input: InputFile, header: Header, visit: RecordVisitor): Promise<void> {
   const { delimiter, titles } = header;
   /** Lines that wait for the parser, which is too costly to start for each. The first has the number `next`. */
@@ -154,7 +163,8 @@ async function eachDelimitedRecord(input: InputFile, header: Header, visit: Reco
   await input.eachLine((text, line) => {
     if (line <= header.line) return;
     if (batch.length === 0) {
-      if (text.length <= LONGEST_RECORD && !text.includes('"')) return visit(text.split(delimiter), line);
+      const cells = text.length <= LONGEST_RECORD ? simpleCellsIn(text, delimiter) : undefined;
+      if (cells) return visit(cells, line);
       next = line;
     }
     if (batch.push(text) >= batchSize || text.length > LONGEST_RECORD) parseBatch(false);

@@ -110,6 +110,7 @@ describe("sacct", () => {
     Object.entries({
       "--parsable2": LOG,
       "--parsable": LOG.replaceAll("\n", "|\n"),
+      "a data tool's 3.0 for job 3": LOG.replace("\n3|", "\n3.0|"),
       "fixed widths": fixedWidths(LOG),
       "bars and line breaks in names": LOG.replace("|a|", "|a | b|").replace("|c|", "|for x\n  do | y\ndone|"),
       "a prompt, a mark and CRLF": `\ufeff$ sacct -P\n\n${LOG}`.replaceAll("\n", "\r\n"),
@@ -251,11 +252,11 @@ describe("plain CSV", () => {
   });
 
   test("names become share identifiers, and no two become one", async () => {
-    const names = ["José", "Jose", "a b", "a_b", "a/b", "", "unknown", "none", "Total"];
+    const names = ["José", "Jose", "a b", "a_b", "a/b", "", "unknown", "none"];
     const { jobs, notes } = await read(
-      lines("user,submit,runtime,cpus", ...names.map((name) => `${name},0,1h,1`), "Total,,9h,9"),
+      lines("user,submit,runtime,cpus", ...names.map((name) => `${name},0,1h,1`), "Total,0,8h,8"),
     );
-    expect(jobs.map(({ share }) => share).join(" ")).toBe("Jose-2 Jose a_b-2 a_b a_b-3 unknown_ unknown none Total");
+    expect(jobs.map(({ share }) => share).join(" ")).toBe("Jose-2 Jose a_b-2 a_b a_b-3 unknown_ unknown none");
     expect(notes).toEqual(saying('"José" is Jose-2'));
   });
 
@@ -272,6 +273,7 @@ describe("plain CSV", () => {
     ["submit,runtime,cpus", "0,10:30,1", ':2: runtime: "10:30" may be hours and minutes, or minutes and seconds'],
     ["submit;runtime;cpus", "0;1.500;1", ':2: runtime: "1.500" may have thousands or decimals'],
     ["submit,runtime,cpus", '0,1h,"1,024"', ':2: cpus: "1,024" cannot be read as a count'],
+    ["submit,runtime,cpus", ",(min),\n0,5,1", ":2: runtime: has a unit in a row of its own"],
     ["submit,runtime,cpus", "0,-5,1", ':2: runtime: "-5" is out of range'],
     ["submit,runtime,cpus", "2023-02-29 10:00,1h,1", ':2: submit: "2023-02-29 10:00" is not a date'],
     [

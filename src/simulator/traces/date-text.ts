@@ -3,6 +3,7 @@ import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "./duration-text.ts";
 /** A smaller time counts from the start of its log. */
 export const EARLIEST_DATE_MS = Date.UTC(1990, 0);
 
+const LONGEST_TEXT = 64;
 const MONTHS = "january february march april may june july august september october november december".split(" ");
 const TIME =
   /(?:T|,? +|[_-])(\d{1,2}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?(?:\s?([ap])\.?m\.?)?(?: ?(?:Z|UTC|GMT))?(?: ?([+-])(\d\d):?(\d\d)?)?/i;
@@ -22,8 +23,9 @@ export interface DateText {
 /** Midnight of a date, or of each way to read one whose order does not show. A reading of no such day is NaN. */
 export type Midnight = number | { readonly dmy: number; readonly mdy: number; readonly isYearShort: boolean };
 
-/** Undefined if the time of day is out of range. */
+/** Undefined if it is too long, or its hour is out of range. */
 export function splitDateText(written: string): DateText | undefined {
+  if (written.length > LONGEST_TEXT) return undefined;
   const text = written.length <= 16 ? written.replace(COMPACT, "$1-$2-$3T$4:$5:$6$7") : written;
   const match = TIME.exec(text);
   if (!match) return { date: text, timeMs: 0, hasSeconds: false };

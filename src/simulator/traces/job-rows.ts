@@ -1,7 +1,8 @@
 import { quote } from "../../model/refusal.ts";
 import { plainNumber } from "../table-row.ts";
 import type { CellReader, Row } from "./cell-reader.ts";
-import type { JobColumn, JobColumns } from "./job-columns.ts";
+import { SECOND_MS, TIME_UNITS } from "./duration-text.ts";
+import { type JobColumn, type JobColumns, nameOf } from "./job-columns.ts";
 import { ResourceReader } from "./job-resources.ts";
 import { Repeats } from "./repeats.ts";
 import type { TableFormat } from "./table-format.ts";
@@ -49,16 +50,19 @@ export class JobRows {
 
   /** Or says why the row is no job to replay. */
   #addJob(row: Row): string | undefined {
-    const { columns, owner } = this.#table;
+    const { columns } = this.#table;
     const cells = this.#cells;
-    if (row.isTotal && !(owner?.at === 0 && cellOf(row, columns.submit) !== "")) return "a total";
+    if (this.#isTotal(row)) return "a total";
     if (this.#isStep(row)) return "a job step";
     const state = cellOf(row, columns.state);
     if (WAITING.test(state)) return "never started";
     if (RUNNING.test(state)) return "still running";
 
     const submitMs = this.#submitMs(row);
-    if (submitMs === undefined) return "no submit time";
+    if (submitMs === undefined) {
+      this.#refuseUnits(row);
+      return "no submit time";
+    }
     const startMs = cells.timeMs(row, columns.start);
     const endMs = cells.timeMs(row, columns.end);
     const elapsedMs = cells.durationMs(row, columns.run);
@@ -87,15 +91,37 @@ export class JobRows {
     return undefined;
   }
 
+  /** A user may be called so, but no sum is a date. */
+  #isTotal(row: Row): boolean {
+    const { columns, owner } = this.#table;
+    return row.isTotal && !(owner?.at === 0 && cellOf(row, columns.submit).includes(":"));
+  }
+
+  /** To skip a row of units would be to read the numbers under it in others. */
+  #refuseUnits(row: Row): void {
+    const { run, limit } = this.#table.columns;
+    for (const column of [run, limit]) {
+      const unit = nameOf(cellOf(row, column));
+      if (!column || column.scale !== undefined || (TIME_UNITS.get(unit) ?? SECOND_MS) === SECOND_MS) continue;
+      throw row.refusal(
+        column.title,
+        `has a unit in a row of its own; put it in the title, as in ${column.title}_${unit}`,
+      );
+    }
+  }
+
   #isStep(row: Row): boolean {
     const { format, columns } = this.#table;
     const id = cellOf(row, columns.id);
     if (format !== "sacct") return NAMED_STEP.test(id);
-    if (ANY_STEP.test(id)) return true;
+    const onlyOfJobs = columns.user ?? columns.queue;
+    if (ANY_STEP.test(id)) {
+      // A data tool may write job 7 as 7.0, but then it has a user and does not follow job 7.
+      return !id.endsWith(".0") || cellOf(row, onlyOfJobs) === "" || id === `${this.#lastId}.0`;
+    }
     // The dot is lost where sacct cuts an id short, or a spreadsheet makes 7 of 7.0. Steps have no user or partition.
     const mayHaveLostDot = id === "" || id.endsWith("+") || id === this.#lastId;
     this.#lastId = id;
-    const onlyOfJobs = columns.user ?? columns.queue;
     return mayHaveLostDot && onlyOfJobs !== undefined && cellOf(row, onlyOfJobs) === "";
   }
 

@@ -10,7 +10,7 @@ import { LONGEST_RUN_MS, MOST_CPUS, TraceBuilder } from "./trace-builder.ts";
 const FIELD_COUNT = 18;
 /** Up to the status. Some logs have names in the later ones. */
 const LEADING_NUMBERS = 11;
-const SEPARATORS = [/\s+/, /\s*,\s*/, /\s*;\s*/, /\s*\|\s*/];
+const SEPARATORS = [/\s+/, / {0,16}, */, / {0,16}; */, / {0,16}\| */];
 const NUMBER = /^[+-]?\d[\d.,]*(?:e\+?\d+)?$/i;
 const HEADER_COMMENT = /^;\s*(MaxProcs|UnixStartTime)\s*:\s*(\d{1,12})[\s,;]*$/i;
 

@@ -130,6 +130,11 @@ export class TraceBuilder {
       if (renamed.size > listed.length) listed.push(`and ${renamed.size - listed.length} more`);
       this.note(`Some names are not valid share identifiers, and were changed: ${listed.join(", ")}.`);
     }
+    if ([...renamed.keys()].some((name) => name.includes("\ufffd"))) {
+      this.note(
+        "Some names are not in UTF-8, so those that differ only in an accent are one share; save the file as UTF-8.",
+      );
+    }
     if (hasNameless) {
       const taken = new Set([...names, ...renamed.values()]);
       let share = UNKNOWN_SHARE;
