@@ -1,6 +1,8 @@
-import { rulesOf } from "../src/model/affinity.ts";
-import { type JobShape, makeShape } from "../src/model/job-shape.ts";
-import { GPU_MODEL_LABEL, LOCAL_POOL, type NodeInfo } from "../src/model/node.ts";
+import { rulesOf } from "../dist/model/affinity.js";
+import { makeShape } from "../dist/model/job-shape.js";
+import { GPU_MODEL_LABEL, LOCAL_POOL } from "../dist/model/node.js";
+import type { JobShape } from "../src/model/job-shape.ts";
+import type { NodeInfo } from "../src/model/node.ts";
 
 const GIB = 2 ** 30;
 const ZONE = "topology.kubernetes.io/zone";

@@ -1,9 +1,10 @@
-import { Configuration } from "../src/engine/configuration.ts";
-import { readDocument } from "../src/model/config/document.ts";
+// It measures the compiled code, because tsx makes every closure slower.
+import { Configuration } from "../dist/engine/configuration.js";
+import { readDocument } from "../dist/model/config/document.js";
+import { Scheduler } from "../dist/scheduler/scheduler.js";
 import type { JobShape } from "../src/model/job-shape.ts";
 import type { NodeInfo } from "../src/model/node.ts";
 import type { QueuedJob } from "../src/scheduler/queued-job.ts";
-import { Scheduler } from "../src/scheduler/scheduler.ts";
 import { fairShare, group } from "../test/support/documents.ts";
 import { draws, mixedNodes, mixedShapes, pick } from "./mixed-cluster.ts";
 import { rateOf, rateRow, row, spread } from "./report.ts";

@@ -27,6 +27,10 @@ export function addTo(tally: ResourceTally, amount: Resources, times = 1): void 
   tally.gpuMillis += amount.gpuMillis * times;
 }
 
+export function isOnlyCpu({ memoryBytes, gpuMillis, extras }: Resources): boolean {
+  return memoryBytes + gpuMillis === 0 && !extras;
+}
+
 /** The first resource of which `request` asks more than there is. Asking for none always fits. */
 export function shortOf(request: Resources, room: Resources): ResourceName | undefined {
   if (request.cpuMillis > 0 && request.cpuMillis > room.cpuMillis) return "cpuMillis";

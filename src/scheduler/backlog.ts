@@ -36,6 +36,11 @@ export class Backlog {
     return this.#open.first()?.offered;
   }
 
+  hasShape(wanted: (shape: JobShape) => boolean): boolean {
+    for (const shape of this.#lanes.keys()) if (wanted(shape)) return true;
+    return false;
+  }
+
   *countsByShape(): Generator<[JobShape, number]> {
     for (const [shape, lane] of this.#lanes) yield [shape, lane.size];
   }

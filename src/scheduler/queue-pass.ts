@@ -1,5 +1,6 @@
 import { Heap } from "../model/heap.ts";
 import type { JobShape } from "../model/job-shape.ts";
+import { isOnlyCpu } from "../model/resources.ts";
 import { byRank, type Hold, holdsOver, holdsUsefulRoom, longestToPass } from "./backfill/hold.ts";
 import { renew, reserve, reserveBehind } from "./backfill/reserve.ts";
 import { type Applicant, judge, type Obstacle } from "./judge.ts";
@@ -106,11 +107,28 @@ export class QueuePass {
 
   #rankShares(): Heap<ShareState> {
     const { policy, waitingShares } = this.queue;
-    for (const share of waitingShares) {
+    const inPlay = this.#sharesInPlay(waitingShares);
+    for (const share of inPlay) {
       if (!this.#byLength) share.limitedBy = undefined;
       this.#rescore(share);
     }
-    return new Heap(policy ? byScore : this.#byLength ? byShortestJob : byFirstJob, waitingShares);
+    return new Heap(policy ? byScore : this.#byLength ? byShortestJob : byFirstJob, inPlay);
+  }
+
+  /** Behind a reservation of a lone node's CPU, most shares can neither start a job nor hold more room. */
+  #sharesInPlay(shares: ReadonlySet<ShareState>): Iterable<ShareState> {
+    const { groups, holds, hasShareLimits } = this.queue;
+    const group = groups[0];
+    const isSimple = group && groups.length === 1 && group.index.sites.length === 1 && !hasShareLimits;
+    if (!isSimple || !holds.some(({ awaits, site }) => site && awaits === "cpuMillis")) return shares;
+    const { cpuMillis: free } = group.index.roomAt(0).free;
+    const mayAct = (shape: JobShape): boolean => {
+      const resources = group.requestOf(shape);
+      return resources.cpuMillis <= free || !isOnlyCpu(resources);
+    };
+    const inPlay = [];
+    for (const share of shares) if (share.backlog.hasShape(mayAct)) inPlay.push(share);
+    return inPlay;
   }
 
   #rescore(share: ShareState): void {

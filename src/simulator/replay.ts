@@ -41,7 +41,8 @@ class Replayer {
   readonly #scenario: Scenario;
   readonly #engine: Engine;
   readonly #submissions: Submissions;
-  readonly #running = new Map<string, Process>();
+  /** By job. */
+  readonly #running: (Process | undefined)[];
   readonly #ends = new Heap<Process>((a, b) => a.endMs - b.endMs);
   readonly #result: Replay;
   #stoppedJobs = 0;
@@ -49,6 +50,7 @@ class Replayer {
   constructor(jobs: readonly TraceJob[], scenario: Scenario) {
     this.#jobs = jobs;
     this.#scenario = scenario;
+    this.#running = jobs.map(() => undefined);
     this.#engine = new Engine(EMPTY_SNAPSHOT, scenario.nodes, 0, { keepsScores: false });
     this.#engine.reconfigure(this.#engine.config.planApply(scenario.documents, REPLAYER), 0);
     this.#submissions = new Submissions(this.#engine, scenario);
@@ -112,7 +114,7 @@ class Replayer {
     for (let process = this.#ends.first(); process && process.endMs <= nowMs; process = this.#ends.first()) {
       const { jobId } = process;
       this.#ends.remove(process);
-      this.#running.delete(jobId);
+      this.#running[Number(jobId)] = undefined;
       this.#result.endMs[Number(jobId)] = nowMs;
       this.#engine.report({ kind: "ended", jobId, attempt: 1, atMs: nowMs, exit: SUCCESS }, nowMs);
     }
@@ -124,11 +126,11 @@ class Replayer {
         const { jobId } = effect;
         const process = { jobId, endMs: nowMs + (this.#jobs[Number(jobId)] as TraceJob).runMs, heapIndex: 0 };
         this.#result.startMs[Number(jobId)] = nowMs;
-        this.#running.set(jobId, process);
+        this.#running[Number(jobId)] = process;
         this.#ends.add(process);
         this.#engine.report({ kind: "started", jobId, attempt: 1, atMs: nowMs }, nowMs);
       } else if (effect.kind === "stop") {
-        const process = this.#running.get(effect.attempt.jobId) as Process;
+        const process = this.#running[Number(effect.attempt.jobId)] as Process;
         process.endMs = nowMs;
         this.#ends.update(process);
         this.#stoppedJobs++;

@@ -1,4 +1,5 @@
 import type { JobShape } from "../../model/job-shape.ts";
+import { isOnlyCpu } from "../../model/resources.ts";
 import type { Applicant, Obstacle } from "../judge.ts";
 import { shortagesOf } from "../placement/fit.ts";
 import type { GroupState } from "../placement/group-state.ts";
@@ -115,9 +116,9 @@ export function reserveBehind(applicant: Applicant, obstacles: readonly Obstacle
   if (holds.some((hold) => hold.job.shape === job.shape)) return undefined;
   const { group, kind, resources } = obstacle;
   // The commonest case, settled cheaply: one node, and a job that asks only for what a hold already waits for.
-  const asksOnlyCpu = resources.memoryBytes + resources.gpuMillis === 0 && !resources.extras;
   const isRival = ({ awaits, site }: Hold): boolean => awaits === "cpuMillis" && site === group.index.sites[0];
-  if (asksOnlyCpu && obstacles.length === 1 && group.index.sites.length === 1 && holds.some(isRival)) return undefined;
+  if (isOnlyCpu(resources) && obstacles.length === 1 && group.index.sites.length === 1 && holds.some(isRival))
+    return undefined;
   const awaits = awaitedOn(kind === "room" ? group.nearest(applicant) : undefined, group, job.shape);
   const rivals = holds.filter((hold) => hold.awaits === awaits);
   if (rivals.length === 0) return reserve(applicant, obstacles, rank);

@@ -33,6 +33,9 @@ export class UsageLedger {
   #originMs = 0;
   /** The first span that lay wholly inside the window when it was last read. */
   #cursor = 0;
+  /** The edges for which it stays right. */
+  #cursorFromMs = 0;
+  #cursorToMs = Number.NEGATIVE_INFINITY;
   #compactAt = FEWEST_SPANS_TO_COMPACT;
   #rateMillis = 0;
   #rateSinceMs = 0;
@@ -93,11 +96,14 @@ export class UsageLedger {
   }
 
   #firstSpanFrom(edgeMs: number): number {
+    if (edgeMs > this.#cursorFromMs && edgeMs <= this.#cursorToMs) return this.#cursor;
     const spans = this.#spans;
     let at = Math.min(this.#cursor, spans.length);
     while (at > 0 && (spans[at - 1] as UsageSpan).fromMs >= edgeMs) at--;
     while (at < spans.length && (spans[at] as UsageSpan).fromMs < edgeMs) at++;
     this.#cursor = at;
+    this.#cursorFromMs = at > 0 ? (spans[at - 1] as UsageSpan).fromMs : Number.NEGATIVE_INFINITY;
+    this.#cursorToMs = at < spans.length ? (spans[at] as UsageSpan).fromMs : Number.NEGATIVE_INFINITY;
     return at;
   }
 
@@ -132,6 +138,8 @@ export class UsageLedger {
   }
 
   #rebuild(spans: readonly UsageSpan[]): void {
+    this.#cursor = 0;
+    this.#cursorToMs = Number.NEGATIVE_INFINITY;
     this.#spans = [];
     this.#useBefore = [0];
     this.#momentBefore = [0];

@@ -166,7 +166,12 @@ export class GroupState {
     const isOpen = (room: Room): boolean =>
       !company?.barOn(room.site.labels) && copiesThatFit(besideHolds(room, holds), plain) > 0;
     const accepts = company || holds.length > 0 ? isOpen : undefined;
-    const sites = index.crowdedBy(plan.readsShare && index.sites.length > 1 ? job.share : "");
+    if (index.sites.length === 1) {
+      const room = index.roomAt(0);
+      const fits = copiesThatFit(room, plain) > 0 && plan.suits(room.site, plain) && (!accepts || accepts(room));
+      return fits ? [{ room, score: 0 }] : [];
+    }
+    const sites = index.crowdedBy(plan.readsShare ? job.share : "");
     const own = sites.size === 0 ? undefined : plan.merit(this.askOf(job.shape, job.share));
     if (plan.readsCompany) {
       const ask = this.askOf(job.shape, job.share, company);
