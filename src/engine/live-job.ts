@@ -58,6 +58,12 @@ export class LiveJob implements QueuedJob {
     return this.sharedSpec.limitMs;
   }
 
+  get unblocksOthers(): boolean {
+    const { parent } = this;
+    if (this.dependants || !parent) return this.dependants !== undefined;
+    return parent.line.size > 0 || (parent.dependants !== undefined && this.index === parent.lastIndex);
+  }
+
   get finished(): boolean {
     return isFinished(this.state.status);
   }
@@ -90,6 +96,11 @@ export class LiveArray extends LiveJob {
   constructor(header: JobHeader, spec: SharedSpec, seq: number, state: JobState, counts: StatusCounts) {
     super(header, spec, seq, state);
     this.counts = { ...counts };
+  }
+
+  /** That of the child that should end last, since they start in order and share a time limit. */
+  get lastIndex(): number | undefined {
+    return this.header.array?.ranges.at(-1)?.[1];
   }
 
   get unfinishedChildren(): number {

@@ -153,9 +153,8 @@ function adviceOn(reason: WaitReason, surveys: readonly Survey[]): string[] {
 }
 
 /** What would let the job start sooner. */
-export function adviceOf({ reason, surveys = [], line }: Diagnosis, share: string): string[] {
+export function adviceOf({ reason, surveys = [], line }: Diagnosis): string[] {
   const advice = adviceOn(reason, surveys);
-  const own = line?.ahead.find((other) => other.share === share);
-  if (!own || line?.score === undefined || reason.kind === "next") return advice;
-  return [...advice, `A higher --priority would put it before its share's other ${counted(own.jobs, "job")}`];
+  if (!line?.outrankable || reason.kind === "next") return advice;
+  return [...advice, `A higher --priority would put it before ${counted(line.outrankable, "job")} of its share`];
 }

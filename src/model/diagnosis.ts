@@ -27,6 +27,8 @@ export interface PlaceInLine {
   readonly position?: number;
   readonly runnableJobs: number;
   readonly ahead: readonly { readonly share: string; readonly jobs: number; readonly score?: number }[];
+  /** How many of its share's jobs a higher priority could put it before. */
+  readonly outrankable: number;
   /** Usage times weight, as in `ahead`. Absent in a first-in-first-out queue. */
   readonly score?: number;
 }

@@ -9,6 +9,8 @@ import type { Toleration } from "./taints.ts";
 export interface JobShape {
   /** Equal for equal shapes. */
   readonly key: string;
+  /** Equal for shapes that differ only in how much CPU, memory and GPU they state. */
+  readonly family: string;
   /** Absent until placement, where the node group's default applies. */
   readonly cpuMillis?: number;
   readonly memoryBytes?: number;
@@ -29,21 +31,37 @@ export interface JobShape {
   readonly guardedFields?: readonly GuardedField[];
 }
 
-export function makeShape(parts: Omit<JobShape, "key">): JobShape {
+export function makeShape(parts: Omit<JobShape, "key" | "family">): JobShape {
   // Every member, in one order: equal shapes get equal keys, and the placement code sees one layout.
-  const all = {
-    cpuMillis: parts.cpuMillis,
-    memoryBytes: parts.memoryBytes,
-    gpuMillis: parts.gpuMillis,
-    extras: parts.extras,
-    gpuModels: parts.gpuModels,
-    pin: parts.pin,
-    nodeSelector: parts.nodeSelector,
-    tolerations: parts.tolerations,
-    affinity: parts.affinity,
-    guardedFields: parts.guardedFields,
+  const {
+    cpuMillis,
+    memoryBytes,
+    gpuMillis,
+    extras,
+    gpuModels,
+    pin,
+    nodeSelector,
+    tolerations,
+    affinity,
+    guardedFields,
+  } = parts;
+  const stated = [cpuMillis !== undefined, memoryBytes !== undefined];
+  const family = JSON.stringify([stated, extras, gpuModels, pin, nodeSelector, tolerations, affinity, guardedFields]);
+  const key = `${family} ${cpuMillis} ${memoryBytes} ${gpuMillis}`;
+  return {
+    key,
+    family,
+    cpuMillis,
+    memoryBytes,
+    gpuMillis,
+    extras,
+    gpuModels,
+    pin,
+    nodeSelector,
+    tolerations,
+    affinity,
+    guardedFields,
   };
-  return { key: JSON.stringify(all), ...all };
 }
 
 export function guardedFieldsOf({ spec }: JobPod): GuardedField[] {

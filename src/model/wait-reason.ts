@@ -73,7 +73,14 @@ export type WaitReason =
   | { readonly kind: "dependencyFailed"; readonly jobId: string }
   | { readonly kind: "arrayLimit"; readonly limit: number }
   | { readonly kind: "neverFits"; readonly misfits: readonly Misfit[] }
-  | { readonly kind: "shareLimit"; readonly resource: LimitedResource; readonly used: number; readonly limit: number }
+  /** `behind`: it would be within the limit, but an earlier job of its share waits for that room. */
+  | {
+      readonly kind: "shareLimit";
+      readonly resource: LimitedResource;
+      readonly used: number;
+      readonly limit: number;
+      readonly behind?: true;
+    }
   | {
       readonly kind: "reservation";
       readonly askedMillis: number;

@@ -116,7 +116,8 @@ export function describeWait(reason: WaitReason): string {
       return describeMisfits(reason.misfits);
     case "shareLimit": {
       const [used, limit] = [amountOf(reason.resource, reason.used), amountOf(reason.resource, reason.limit)];
-      return `Waiting under its share's limit of ${limit}, with ${used} running`;
+      const waiting = reason.behind ? "Waiting behind a larger job that needs the room" : "Waiting";
+      return `${waiting} under its share's limit of ${limit}, with ${used} running`;
     }
     case "reservation": {
       const shares = reason.activeShares === 1 ? "1 active share" : `${reason.activeShares} active shares`;

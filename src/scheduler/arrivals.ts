@@ -21,6 +21,6 @@ export function changeNothing(arrivals: readonly QueuedJob[], cluster: Cluster, 
     const company = cluster.neighbours.companyOf(job);
     const applicant = { queue, share: queue.shareNamed(job.share), job, holds: holdsOver(job, holds, nowMs), company };
     const verdict = judge(applicant);
-    return Array.isArray(verdict) && !reserveBehind(applicant, verdict, holds.length);
+    return Array.isArray(verdict) && !reserveBehind(applicant, verdict, holds);
   });
 }

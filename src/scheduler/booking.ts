@@ -1,6 +1,7 @@
 import type { Labels } from "../model/job.ts";
 import type { Pin } from "../model/node.ts";
 import { addTo, type Resources } from "../model/resources.ts";
+import { Endings } from "./placement/endings.ts";
 import type { Choice, GroupState } from "./placement/group-state.ts";
 import type { Neighbour } from "./placement/neighbours.ts";
 import type { NodeState, Tenant } from "./placement/node-state.ts";
@@ -79,6 +80,9 @@ export class Booking implements Tenant, Neighbour {
     this.node.endings[change](this);
     this.group.endings?.[change](this);
     this.queue.endings?.[change](this);
+    if (change === "add" && !this.queue.hasShareLimits) return;
+    if (change === "add") this.share.endings ??= new Endings();
+    this.share.endings?.[change](this);
   }
 
   #charge(millis: number, atMs: number): void {

@@ -7,10 +7,12 @@ import type { ShareState } from "./share-state.ts";
 
 function placeInLine({ queue, share, job }: Applicant, nowMs: number): PlaceInLine {
   const jobsAhead = new Map<string, number>();
-  let position = 1;
+  const keepers = queue.holds.filter(({ kept }) => kept).map((hold) => hold.job);
+  let [position, outrankable] = [1, 0];
   for (const other of dispatchOrder(queue, nowMs)) {
     if (other === job || position > LONGEST_LINE_COUNTED) break;
     jobsAhead.set(other.share, (jobsAhead.get(other.share) ?? 0) + 1);
+    if (queue.policy && other.share === job.share && !keepers.includes(other)) outrankable++;
     position++;
   }
   const scoreOf = ({ ledger, weight }: ShareState): number | undefined =>
@@ -20,6 +22,7 @@ function placeInLine({ queue, share, job }: Applicant, nowMs: number): PlaceInLi
     runnableJobs: [...queue.waitingShares].reduce((sum, { backlog }) => sum + backlog.size, 0),
     ahead: [...jobsAhead].map(([name, jobs]) => ({ share: name, jobs, score: scoreOf(queue.shareNamed(name)) })),
     score: scoreOf(share),
+    outrankable,
   };
 }
 

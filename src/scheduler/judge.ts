@@ -37,7 +37,7 @@ function shareLimitOf({ queue, share }: Applicant, resources: Resources): WaitRe
     if (resources[resource] === 0) continue;
     const [used, limit] = [share.running[resource], limits[resource]];
     if (used + resources[resource] > limit) return { kind: "shareLimit", resource, used, limit };
-    if (share.limitedBy?.resource === resource) return share.limitedBy;
+    if (share.limitedBy?.resource === resource) return { ...share.limitedBy, behind: true };
   }
   return undefined;
 }

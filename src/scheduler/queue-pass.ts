@@ -8,6 +8,7 @@ import type { Choice } from "./placement/group-state.ts";
 import type { Neighbours } from "./placement/neighbours.ts";
 import type { QueueState } from "./queue-state.ts";
 import { byLimit, type QueuedJob } from "./queued-job.ts";
+import { RoomlessShapes } from "./roomless-shapes.ts";
 import type { ShareState } from "./share-state.ts";
 
 /** What every queue's part in one pass shares. */
@@ -45,8 +46,7 @@ export class QueuePass {
   readonly #pass: Pass;
   /** The shares whose backlogs have hidden jobs, or show the shortest first. */
   readonly #touched: ShareState[] = [];
-  /** Room only shrinks in a pass, so these need not be judged again for another share. */
-  #roomless: Set<JobShape> | undefined;
+  #roomless: RoomlessShapes | undefined;
   #shares: Heap<ShareState> | undefined;
   /** Under `shortest-first`, the queue is walked in its order until it has its holds, and then again by length. */
   #byLength = false;
@@ -62,7 +62,7 @@ export class QueuePass {
     share.limitedBy = undefined;
     const applicant = this.#applicantOf(share, hold.job);
     const verdict = judge(applicant);
-    if (Array.isArray(verdict)) this.#add(renew(hold, applicant, verdict, this.#pass.holds.length), true);
+    if (Array.isArray(verdict)) this.#add(renew(hold, applicant, verdict, this.#pass.holds), true);
     else this.#pass.start(hold.job, verdict);
   }
 
@@ -143,7 +143,7 @@ export class QueuePass {
 
   #tryFirstJob(share: ShareState): boolean {
     const job = firstOf(share);
-    const applicant = this.#roomless?.has(job.shape) ? undefined : this.#applicantOf(share, job);
+    const applicant = this.#roomless?.covers(job.shape) ? undefined : this.#applicantOf(share, job);
     const verdict = applicant && judge(applicant);
     if (verdict && !Array.isArray(verdict) && !this.#isOnlyReserving) {
       this.#pass.start(job, verdict);
@@ -166,14 +166,14 @@ export class QueuePass {
       first.reason.kind === "shareLimit" &&
       obstacles.every(({ kind }) => kind === first.kind)
     ) {
-      share.limitedBy = first.reason;
+      if (!first.reason.behind) share.limitedBy = first.reason;
     }
     if (!this.#byLength) {
-      const hold = (queue.holds.length === 0 ? reserve : reserveBehind)(applicant, obstacles, holds.length);
+      const hold = (queue.holds.length === 0 ? reserve : reserveBehind)(applicant, obstacles, holds);
       this.#add(hold, !turnedAwayBy && hold !== undefined && holdsUsefulRoom(hold));
     }
     if (!turnedAwayBy && !company && !queue.hasShareLimits) {
-      this.#roomless ??= new Set();
+      this.#roomless ??= new RoomlessShapes();
       this.#roomless.add(job.shape);
     }
     if (company?.wasRepelled()) share.backlog.hideFirst();

@@ -9,6 +9,8 @@ export interface QueuedJob extends Candidate, HeapItem {
   readonly priority: number;
   /** Its time limit. Without one it is taken never to end. */
   readonly limitMs: number;
+  /** Whether its end may make other jobs runnable. */
+  readonly unblocksOthers?: boolean;
 }
 
 export type JobOrder = (a: QueuedJob, b: QueuedJob) => number;

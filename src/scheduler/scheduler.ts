@@ -7,7 +7,7 @@ import type { Resources } from "../model/resources.ts";
 import type { ShareUsage, UsageChange } from "../model/usage.ts";
 import type { Misfit, WaitReason } from "../model/wait-reason.ts";
 import { changeNothing } from "./arrivals.ts";
-import { estimateStarts, type Twin } from "./backfill/estimates.ts";
+import { estimateStarts, MOST_JOBS_PER_QUEUE, type Twin } from "./backfill/estimates.ts";
 import { holdsBefore } from "./binding-holds.ts";
 import { Booking } from "./booking.ts";
 import { Cluster } from "./cluster.ts";
@@ -186,7 +186,7 @@ export class Scheduler<Job extends QueuedJob> {
   }
 
   /** Stands a job in line for as long as it takes to judge it. Nothing is left changed. */
-  forecast(prospect: Prospect, nowMs: number): Outlook {
+  forecast(prospect: Prospect, nowMs: number, withEstimate = true): Outlook {
     const job = { ...prospect, id: "", seq: Number.MAX_SAFE_INTEGER, heapIndex: 0 };
     const queue = this.#cluster.queue(job.queue);
     const [changed, arrivals, known] = [this.#changed, this.#arrivals, queue.shares.has(job.share)];
@@ -194,7 +194,8 @@ export class Scheduler<Job extends QueuedJob> {
     this.#line(job);
     try {
       const outlook = outlookOf(this.#applicantOf(job, nowMs), nowMs);
-      const mayWait = outlook.copies === 0 && outlook.reason.kind !== "neverFits";
+      const isNearTheFront = (outlook.line?.position ?? Number.POSITIVE_INFINITY) <= MOST_JOBS_PER_QUEUE;
+      const mayWait = withEstimate && outlook.copies === 0 && isNearTheFront;
       return { ...outlook, estimatedStartMs: mayWait ? this.estimateStarts(nowMs).get(job.id) : undefined };
     } finally {
       this.dequeue(job);

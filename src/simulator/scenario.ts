@@ -16,6 +16,8 @@ export interface ScenarioOptions {
   readonly machine: { readonly cpus: number } | { readonly nodes: readonly NodeInfo[] };
   /** As `apply` takes them. They are laid over what a server starts with. */
   readonly documents: readonly unknown[];
+  /** The queues that the trace's jobs name. */
+  readonly namedQueues?: ReadonlySet<string>;
   /** These override every queue's own. */
   readonly order?: Order;
   readonly backfill?: Backfill;
@@ -49,31 +51,49 @@ function checked(values: readonly unknown[]): { stated: ConfigDocument[]; config
   return { stated, config };
 }
 
-function notesOn(stated: readonly ConfigDocument[], queues: readonly JobQueue[]): string[] {
+function notesOn(stated: readonly ConfigDocument[], fed: readonly JobQueue[]): string[] {
   const isUsed = ({ kind, metadata: { name } }: ConfigDocument): boolean => {
-    if (kind === "SchedulingPolicy") return queues.some(({ spec }) => spec.schedulingPolicy === name);
-    return kind === "NodeGroup" ? queues.some(({ spec }) => spec.nodeGroups.includes(name)) : kind !== "JobDefinition";
+    if (kind === "JobQueue") return fed.some(({ metadata }) => metadata.name === name);
+    if (kind === "SchedulingPolicy") return fed.some(({ spec }) => spec.schedulingPolicy === name);
+    return kind === "NodeGroup" ? fed.some(({ spec }) => spec.nodeGroups.includes(name)) : kind !== "JobDefinition";
   };
-  return stated
-    .filter((document) => !isUsed(document))
-    .map(({ kind, metadata }) => `${kind} ${metadata.name} has no effect: no queue of the replay uses it`);
+  return stated.flatMap((document) => {
+    const { kind, metadata } = document;
+    if (!isUsed(document)) return `${kind} ${metadata.name} has no effect: no job of the replay comes to it`;
+    const overcommits = kind === "NodeGroup" && document.spec.overcommit !== undefined;
+    return overcommits
+      ? `NodeGroup ${metadata.name} overcommits: utilisation may pass 100%, and no job slows down`
+      : [];
+  });
 }
 
-export function scenarioOf({ machine, documents, order, backfill }: ScenarioOptions): Scenario {
+export function scenarioOf({
+  machine,
+  documents,
+  namedQueues = new Set(),
+  order,
+  backfill,
+}: ScenarioOptions): Scenario {
   const { stated, config } = checked(documents);
   const statedQueues = stated.filter((document) => document.kind === "JobQueue");
   const policies = stated.filter(({ kind }) => kind === "SchedulingPolicy").map(({ metadata }) => metadata.name);
   // Someone who gives one policy, and no queue that names it, wants to see that policy at work.
   const policy = policies.length === 1 ? (policies[0] as string) : "default";
   const first = config.JobQueue.get(DEFAULT_QUEUE) as JobQueue;
-  const queues = (
-    statedQueues.length > 0 ? statedQueues : [{ ...first, spec: { ...first.spec, schedulingPolicy: policy } }]
-  ).map((queue): JobQueue => {
+  const statedDefault = statedQueues.find(({ metadata }) => metadata.name === DEFAULT_QUEUE);
+  // A queue that no job names can only be meant for the jobs that name none of the others.
+  const statedMain = statedDefault ?? statedQueues.find(({ metadata }) => !namedQueues.has(metadata.name));
+  const isPolicyTaken = statedQueues.some(({ spec }) => spec.schedulingPolicy === policy);
+  const implied = { ...first, spec: { ...first.spec, schedulingPolicy: isPolicyTaken ? "default" : policy } };
+  const needsDefault = !statedMain || (!statedDefault && namedQueues.has(DEFAULT_QUEUE));
+  const queues = [...statedQueues, ...(needsDefault ? [implied] : [])].map((queue): JobQueue => {
     const own = queue.spec.schedulingPolicy;
     const schedulingPolicy = order === "fifo" ? undefined : order === "fair-share" ? (own ?? policy) : own;
     return { ...queue, spec: { ...queue.spec, schedulingPolicy, backfill: backfill ?? queue.spec.backfill } };
   });
-  const main = queues.find(({ metadata }) => metadata.name === DEFAULT_QUEUE) ?? (queues[0] as JobQueue);
+  const mainName = namedQueues.has(DEFAULT_QUEUE) ? DEFAULT_QUEUE : (statedMain?.metadata.name ?? DEFAULT_QUEUE);
+  const main = queues.find(({ metadata }) => metadata.name === mainName) as JobQueue;
+  const fed = queues.filter((queue) => queue === main || namedQueues.has(queue.metadata.name));
   const nodes = nodesOf(machine);
   const capacity = noResources();
   for (const node of nodes) addTo(capacity, node.capacity);
@@ -91,6 +111,6 @@ export function scenarioOf({ machine, documents, order, backfill }: ScenarioOpti
     mainQueue: main.metadata.name,
     capacity,
     summary: `${schedulingPolicy === undefined ? "first in, first out" : sharing}, ${mainBackfill === "none" ? "no" : mainBackfill} backfill`,
-    notes: notesOn(stated, queues),
+    notes: notesOn(stated, fed),
   };
 }

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { fairShare } from "../support/documents.ts";
+import { fairShare, queue } from "../support/documents.ts";
 import { scratchDirectory } from "../support/scratch.ts";
 import { runCli } from "../support/server-process.ts";
 
@@ -23,6 +23,9 @@ const FILES = {
   "bob.json": JSON.stringify(fairShare({ bob: 0.01 })),
   "misnamed.json": JSON.stringify(fairShare({ Bob: 0.01, "ad*": 2 })),
   "typo.yaml": "apiVersion: fairlead/v1\nkind: SchedulingPolicy\nmetadata: {name: a}\nspec:\n  shareDecay: 1\n",
+  "queues.csv": "user,submit,runtime,limit,cpus,queue\nada,0,100,2h,4,default\nbob,1,100,200,1,gpu\n",
+  "gpu.json": JSON.stringify(queue("gpu", { shareLimits: { cpus: 1 } })),
+  "short.json": JSON.stringify(queue("default", { maxTimeout: "1h" })),
   "empty.yaml": "# nothing yet\n",
 };
 
@@ -134,4 +137,13 @@ test.each([
   const { code, stdout, stderr } = await simulate(words);
   expect(stderr).toContain(message);
   expect({ code, stdout }).toEqual({ code: 2, stdout: "" });
+});
+
+test("a configuration that adds a queue leaves the default one its jobs", async () => {
+  expect(await resultsOf("queues.csv --cpus 4 --config gpu.json")).toMatchObject({ jobs: 2, skipped: 0 });
+});
+
+test("a comparison warns when one side has refused jobs", async () => {
+  const { stderr } = await simulate("queues.csv --cpus 4 --compare short.json");
+  expect(stderr).toContain("A ran 2 jobs and B 1 (ada 1 and 0)");
 });

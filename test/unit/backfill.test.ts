@@ -55,9 +55,7 @@ test("the reservation is on the node that is free soonest, and says so", () => {
   });
   expect(cluster.engine.scheduler.nodes().map(({ holds }) => holds)).toMatchObject([[], [{ jobId: wide, startsByMs }]]);
   const passedOver = cluster.engine.diagnose(`${long}:3`, cluster.nowMs);
-  expect(adviceOf(passedOver, "admin")).toContain(
-    "With a --timeout under 10m it would end in time, and could start now",
-  );
+  expect(adviceOf(passedOver)).toContain("With a --timeout under 10m it would end in time, and could start now");
   expect(startsOf(cluster.runUntilIdle(), [wide, `${long}:2`, `${long}:3`])).toEqual([10, 0, 15]);
 });
 
@@ -95,6 +93,45 @@ test("a lower queue's jobs pass a reservation on the same terms, across a restar
   await cluster.restart(2 * MINUTE);
   const ids = [9, 8].map((minutes) => cluster.submit(lasting(minutes, { queue: "low" })));
   expect(startsOf(cluster.runUntilIdle(), [wide, ...ids])).toEqual([10, 15, 2]);
+});
+
+test.each([{ cpus: 4 }, { jobs: 1 }])(
+  "a job that passes its own share's reservation under %j does not end it",
+  (shareLimits) => {
+    const cluster = new VirtualCluster(4, [queue("default", { shareLimits })]);
+    cluster.place(lasting(10, { share: "b" }));
+    const ids = [lasting(6, { cpus: 4 }), lasting(5)].map((job) => cluster.submit({ share: "a", ...job }));
+    const long = cluster.runFor(MINUTE).submit(lasting(1000, { share: "c" }));
+    expect(startsOf(cluster.runUntilIdle(), [...ids, long])).toEqual([10, 0, 16]);
+  },
+);
+
+test("a job that lacks memory as well as CPU does not overtake those that wait for CPU", () => {
+  const cluster = new VirtualCluster([node(8, { gib: 8 })]);
+  const wide = (minutes: number, memory?: string) => cluster.submit(lasting(minutes, { cpus: 6, memory }));
+  const ids = [wide(10, "6Gi"), wide(10), wide(10), wide(100, "4Gi")];
+  cluster.submit(lasting(500));
+  expect(startsOf(cluster.runUntilIdle(), ids)).toEqual([0, 10, 20, 30]);
+});
+
+test("a reservation behind another on its node promises no time, and has an estimate", () => {
+  const cluster = new VirtualCluster(4, [queue("low", { priority: 0 })]);
+  cluster.place(lasting(60, { cpus: 2 }));
+  const ids = ["default", "low"].map((name) => cluster.submit(lasting(600, { cpus: 4, queue: name })));
+  expect(estimatesOf(cluster, ids)).toEqual([60, 660]);
+  expect(cluster.engine.scheduler.nodes()[0].holds.map(({ startsByMs }) => startsByMs - cluster.nowMs)).toEqual([
+    HOUR,
+    Infinity,
+  ]);
+});
+
+test.each([
+  ["a longer queue than is rehearsed", { array: 2000, queue: "high" }],
+  ["an array's limit", { array: "0-99%2", cpus: 2 }],
+])("there is no estimate behind %s", (_, ahead) => {
+  const cluster = new VirtualCluster(4, [queue("high", { priority: 9 })]);
+  cluster.submit(lasting(1, ahead));
+  expect(estimatesOf(cluster, [cluster.step().submit(lasting(1, { cpus: 2 }))])).toEqual([undefined]);
 });
 
 describe.each(["none", "easy", "shortest-first"])("with the backfill %s", (backfill) => {
@@ -196,17 +233,20 @@ const anySetup = fc.record({
   backfill: fc.constantFrom("none", "easy", "easy", "shortest-first"),
   shared: fc.boolean(),
   maxVcpus: sometimes(between(8, 14)),
+  shareLimits: fc.constantFrom(undefined, undefined, { cpus: 8 }, { jobs: 2 }),
 });
 const anyJobs = fc.array(anyJob, { minLength: 10, maxLength: 50, size: "max" });
 
-function clusterOf({ nodes, backfill, shared, maxVcpus }) {
+function clusterOf({ nodes, backfill, shared, maxVcpus, shareLimits }) {
   return new VirtualCluster(
     nodes.map(({ cpus, gib, gpus }, at) =>
       node(cpus, { name: `n${at}`, gib, gpus, cells: cellsOf([cpus / 2, cpus / 2], [gib / 2, gib / 2]) }),
     ),
     [
       group("local", { maxVcpus }),
-      ...(shared ? fairShare({ a: 0.5 }, {}, { backfill }) : [queue("default", { backfill })]),
+      ...(shared
+        ? fairShare({ a: 0.5 }, {}, { backfill, shareLimits })
+        : [queue("default", { backfill, shareLimits })]),
     ],
   );
 }
@@ -226,7 +266,7 @@ test("backfill never delays the reservation", () => {
           .nodes()
           .some(({ holds }) => holds.some(({ jobId }) => jobId === first?.id));
         // Under fair share it is a promise only once room is really held, and while no earlier hold is.
-        if (hold && hold.startsByMs < Infinity && (isShown || !setup.shared)) {
+        if (hold && hold.startsByMs < Infinity && (isShown || !(setup.shared || setup.shareLimits))) {
           promised.set(first.id, Math.min(hold.startsByMs, promised.get(first.id) ?? Infinity));
         }
         return cluster;

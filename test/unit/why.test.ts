@@ -6,8 +6,8 @@ import { fairShare, group, queue } from "../support/documents.ts";
 import { cellsOf } from "../support/placement.ts";
 import { GIB, HOUR, MINUTE, node, VirtualCluster } from "../support/virtual-cluster.ts";
 
-function why(cluster: VirtualCluster, id: string, share = "admin") {
-  const header = { id, queue: "default", share };
+function why(cluster: VirtualCluster, id: string) {
+  const header = { id, queue: "default" };
   return whyOf({ header, state: cluster.step().state(id) }, cluster.engine, cluster.nowMs);
 }
 
@@ -74,7 +74,7 @@ test("a job's position is the order in which it then starts", () => {
   const ids = shares.map((share) => cluster.submit({ share }));
   cluster.runFor(MINUTE);
   const waiting = ids.filter((id) => cluster.status(id) === "RUNNABLE");
-  const replies = waiting.map((id) => why(cluster, id, shares[ids.indexOf(id)]));
+  const replies = waiting.map((id) => why(cluster, id));
   const last = replies.find(({ position }) => position === waiting.length);
   expect(last?.ahead.reduce((sum, { jobs }) => sum + jobs, 1)).toBe(waiting.length);
   expect(last?.line).toMatch(
@@ -141,7 +141,7 @@ test("a forecast says what why would, and books nothing", () => {
   const { copies, hold: _, ...foretold } = forecast(cluster, { cpuMillis: 2000 }, { share: "b" });
   expect(cluster.engine.scheduler.shares(cluster.nowMs)).toEqual(before);
   expect(copies).toBe(0);
-  expect(why(cluster, cluster.submit({ share: "b", cpus: 2 }), "b")).toMatchObject(foretold);
+  expect(why(cluster, cluster.submit({ share: "b", cpus: 2 }))).toMatchObject(foretold);
 });
 
 test("as many copies start as a forecast counts, on the node that it names", () => {

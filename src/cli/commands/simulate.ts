@@ -35,6 +35,7 @@ async function run(request: Request): Promise<void> {
 
   const { trace, first, second } = simulation;
   if (second?.schedule.equals(first.schedule)) warn(["A and B start every job at the same time"]);
+  warn(second?.results.warnings ?? []);
   if (request.json) printJson({ ...first.results, comparison: second?.results });
   else printResults(trace.file, first.results, second?.results);
   if (request.html !== undefined) await writePage(request.html, simulation);

@@ -56,10 +56,15 @@ async function machineFor(request: Request, trace: Trace): Promise<{ machine: Ma
   throw new BadFile(trace.file, `does not say how large the machine is; ${mend}`);
 }
 
-function scenarioFor(machine: Machine, setup: Setup, documents: readonly SourceDocument[]): Promise<Scenario> {
+function scenarioFor(
+  machine: Machine,
+  namedQueues: ReadonlySet<string>,
+  setup: Setup,
+  documents: readonly SourceDocument[],
+): Promise<Scenario> {
   const { order, backfill } = setup;
   const build = async (): Promise<Scenario> =>
-    scenarioOf({ machine, documents: documents.map(({ value }) => value), order, backfill });
+    scenarioOf({ machine, namedQueues, documents: documents.map(({ value }) => value), order, backfill });
   return placingProblems(build(), (problem) => placeAmong(documents, problem));
 }
 
@@ -69,10 +74,12 @@ export async function simulate(request: Request, progress: ProgressBar): Promise
   const secondDocuments = request.compare === undefined ? firstDocuments : await documentsAt(request.compare);
   const trace = await readTrace(request.trace, { columns, dates, shareBy, onProgress: reporter(progress, "reading") });
   const { machine, notes } = await machineFor(request, trace);
+  const namedQueues = new Set<string>();
+  for (const { queue } of trace.jobs) if (queue !== undefined) namedQueues.add(queue);
 
   /** Checks the configuration now and replays later, so that a mistake in the second costs no replay of the first. */
   const prepare = async (setup: Setup, documents: readonly SourceDocument[], letter: string): Promise<() => Side> => {
-    const scenario = await scenarioFor(machine, setup, documents);
+    const scenario = await scenarioFor(machine, namedQueues, setup, documents);
     const source = documents[0] && setup.config && basename(setup.config === "-" ? documents[0].file : setup.config);
     const configuration = source ? `${source}: ${scenario.summary}` : scenario.summary;
     return () => {

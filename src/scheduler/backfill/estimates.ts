@@ -8,8 +8,10 @@ import type { QueuedJob } from "../queued-job.ts";
 import type { Scheduler } from "../scheduler.ts";
 
 /** These bound the cost of a rehearsal. Jobs beyond them have no estimate. */
-const MOST_JOBS_PER_QUEUE = 500;
+export const MOST_JOBS_PER_QUEUE = 500;
 const MOST_PASSES = 1000;
+/** Passes times the kinds of job that each may have to look at. */
+const MOST_LOOKS = 50_000;
 
 /** An empty scheduler with the same configuration. */
 export interface Twin {
@@ -26,7 +28,10 @@ interface End extends HeapItem {
 class Rehearsal {
   readonly #twin: Twin;
   readonly #ends = new Heap<End>((a, b) => a.atMs - b.atMs);
+  /** For each queue that has more jobs than were copied, how many copies have yet to start. */
+  readonly #leftOfPartial = new Map<string, number>();
   #waitingJobs = 0;
+  #lanes = 0;
 
   constructor(twin: Twin) {
     this.#twin = twin;
@@ -45,21 +50,29 @@ class Rehearsal {
     }
     for (const copy of copies.values()) this.#twin.scheduler.enqueue(copy);
     this.#waitingJobs += copies.size;
+    this.#lanes += new Set([...copies.keys()].map(({ share, shape }) => `${share} ${shape.key}`)).size;
+    if (copies.size === MOST_JOBS_PER_QUEUE) this.#leftOfPartial.set(queue.name, copies.size);
     this.#twin.cluster.adoptTurns(queue, copies);
   }
 
+  /** It stops where work that it has no copy of would come in. */
   run(nowMs: number): Map<string, number> {
     const { scheduler } = this.#twin;
     const starts = new Map<string, number>();
-    for (let [atMs, passes] = [nowMs, 0]; passes < MOST_PASSES; passes++) {
+    const mostPasses = Math.min(MOST_PASSES, MOST_LOOKS / this.#lanes);
+    for (let [atMs, passes] = [nowMs, 0]; passes < mostPasses; passes++) {
       for (const { job } of scheduler.pass(atMs)) {
         starts.set(job.id, atMs);
         this.#started(job, atMs);
+        const left = this.#leftOfPartial.get(job.queue);
+        if (left === 1) return starts;
+        if (left) this.#leftOfPartial.set(job.queue, left - 1);
       }
       const next = this.#ends.first();
       if (!next || starts.size === this.#waitingJobs) break;
       atMs = Math.max(atMs, next.atMs);
       for (let end = this.#ends.first(); end && end.atMs <= atMs; end = this.#ends.first()) {
+        if (end.job.unblocksOthers) return starts;
         this.#ends.remove(end);
         scheduler.release(end.job, atMs);
         scheduler.countUnfinished(end.job, -1);
@@ -68,8 +81,8 @@ class Rehearsal {
     return starts;
   }
 
-  #copyOf({ id, seq, queue, share, priority, limitMs, shape, labels }: QueuedJob): QueuedJob {
-    const copy = { id, seq, queue, share, priority, limitMs, shape, labels, heapIndex: 0 };
+  #copyOf({ id, seq, queue, share, priority, limitMs, shape, labels, unblocksOthers }: QueuedJob): QueuedJob {
+    const copy = { id, seq, queue, share, priority, limitMs, shape, labels, unblocksOthers, heapIndex: 0 };
     this.#twin.scheduler.countUnfinished(copy, 1);
     return copy;
   }
@@ -96,8 +109,8 @@ export function estimateStarts(
   for (const booking of bookings) rehearsal.addRunning(booking);
   for (const queue of queues) rehearsal.addFrontOf(queue, nowMs);
   const starts = rehearsal.run(nowMs);
-  for (const { job, startsByMs } of queues.flatMap(({ holds }) => holds)) {
-    if (!starts.has(job.id) && Number.isFinite(startsByMs)) starts.set(job.id, startsByMs);
+  for (const { job, startsByMs, kept } of queues.flatMap(({ holds }) => holds)) {
+    if (kept && !starts.has(job.id) && Number.isFinite(startsByMs)) starts.set(job.id, startsByMs);
   }
   return starts;
 }

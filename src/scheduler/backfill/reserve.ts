@@ -6,49 +6,49 @@ import type { GroupState } from "../placement/group-state.ts";
 import type { Room } from "../placement/room.ts";
 import type { Site } from "../placement/site.ts";
 import type { QueueState } from "../queue-state.ts";
+import { NOW, UNKNOWN, underCapsFromMs, withinShareLimitsFromMs } from "./caps.ts";
 import type { Hold } from "./hold.ts";
 import { roomFromMs, soonestRoom } from "./soonest.ts";
 
 const MOST_HOLDS_PER_QUEUE = 8;
-const UNKNOWN = Number.POSITIVE_INFINITY;
-const NOW = Number.NEGATIVE_INFINITY;
 
-/** Of the resources that it is short of, the one that fewest other jobs compete for. */
-function awaitedOn(room: Room | undefined, group: GroupState, shape: JobShape): string {
-  const { resource = "cpuMillis", name } = (room && shortagesOf(room, group.askOf(shape)).at(-1)) ?? {};
-  return name ?? (resource === "pinnedCpus" ? "cpuMillis" : resource);
+/** What it is short of there. The last is the resource that fewest other jobs compete for. */
+function shortOn(room: Room | undefined, group: GroupState, shape: JobShape): string[] {
+  const shortages = room ? shortagesOf(room, group.askOf(shape)) : [];
+  const names = shortages.map(({ resource, name }) => name ?? (resource === "pinnedCpus" ? "cpuMillis" : resource));
+  return names.length > 0 ? names : ["cpuMillis"];
 }
 
-/** When time limits will have made room under the usable vCPU and the group's `maxVcpus`. */
-function underCapsFromMs(queue: QueueState, { group, resources }: Obstacle): number {
-  const overQueue = queue.usedMillis + resources.cpuMillis - queue.usableMillis;
-  const overGroup = group.usedMillis + resources.cpuMillis - group.maxMillis;
-  return Math.max(
-    overQueue > 0 ? (queue.endings?.timeToFree(overQueue) ?? UNKNOWN) : NOW,
-    overGroup > 0 ? (group.endings?.timeToFree(overGroup) ?? UNKNOWN) : NOW,
-  );
-}
-
-function holdOn(room: Room | undefined, applicant: Applicant, obstacle: Obstacle, rank: number): Hold | undefined {
+function holdOn(
+  room: Room | undefined,
+  applicant: Applicant,
+  obstacle: Obstacle,
+  earlier: readonly Hold[],
+): Hold | undefined {
   const { queue, job } = applicant;
   const { group, resources } = obstacle;
   const underCap = obstacle.kind === "cap" || (obstacle.kind === "held" && !obstacle.onNode);
   if (!room && !underCap) return undefined;
   const ask = group.askOf(job.shape);
-  const fromMs = Math.max(room ? roomFromMs(room, ask) : UNKNOWN, underCapsFromMs(queue, obstacle));
-  // Only another hold can keep a job waiting that has room now, and nothing says for how long. Its own begins with that one.
-  const startsByMs = fromMs === NOW ? UNKNOWN : fromMs;
-  const earliestMs = obstacle.kind === "held" ? Math.min(...obstacle.by.map((other) => other.fromMs)) : NOW;
+  const freeFromMs = Math.max(room ? roomFromMs(room, ask) : UNKNOWN, underCapsFromMs(applicant, group, resources));
+  const isDated = Number.isFinite(freeFromMs);
+  const site = underCap && !isDated ? undefined : room?.site;
+  // One that has been turned away cannot start before the hold that did so.
+  const earliestMs = obstacle.kind === "held" ? Math.min(...obstacle.by.map(({ fromMs }) => fromMs)) : NOW;
+  const mayTakeItsRoom = (other: Hold): boolean =>
+    other.site?.node === site?.node ||
+    (other.group === group && group.endings !== undefined) ||
+    (other.job.queue === queue.name && (queue.endings !== undefined || queue.hasShareLimits));
   return {
     job,
     group,
     resources,
     ask,
-    site: underCap && startsByMs === UNKNOWN ? undefined : room?.site,
-    awaits: awaitedOn(underCap ? undefined : room, group, job.shape),
-    startsByMs,
-    fromMs: queue.backfill === "none" ? NOW : startsByMs === UNKNOWN ? earliestMs : startsByMs,
-    rank,
+    site,
+    awaits: shortOn(underCap ? undefined : room, group, job.shape).at(-1) as string,
+    startsByMs: isDated && !earlier.some(mayTakeItsRoom) ? freeFromMs : UNKNOWN,
+    fromMs: queue.backfill === "none" ? NOW : isDated ? freeFromMs : earliestMs,
+    rank: earlier.length,
     kept: false,
     memo: undefined,
   };
@@ -63,7 +63,7 @@ function couldHelp({ queue }: Applicant, { kind, resources }: Obstacle): boolean
 export function reserve(
   applicant: Applicant,
   obstacles: readonly Obstacle[],
-  rank: number,
+  earlier: readonly Hold[],
   accepts?: (room: Room) => boolean,
 ): Hold | undefined {
   let best: Hold | undefined;
@@ -71,7 +71,7 @@ export function reserve(
   const turnedAway = obstacles.filter(({ kind }) => kind === "held");
   for (const obstacle of turnedAway.length > 0 ? turnedAway : obstacles) {
     if (!couldHelp(applicant, obstacle)) continue;
-    const hold = holdOn(soonestRoom(obstacle.group, applicant, accepts), applicant, obstacle, rank);
+    const hold = holdOn(soonestRoom(obstacle.group, applicant, accepts), applicant, obstacle, earlier);
     if (hold && (!best || hold.startsByMs < best.startsByMs)) best = hold;
   }
   return best;
@@ -82,16 +82,21 @@ export function renew(
   hold: Hold,
   applicant: Applicant,
   obstacles: readonly Obstacle[],
-  rank: number,
+  earlier: readonly Hold[],
 ): Hold | undefined {
   const { group, site } = hold;
-  const obstacle = obstacles.find((each) => each.group === group && couldHelp(applicant, each));
+  // A short job of its own share may have passed it, and have the share's limit until the room is due.
+  const isPassing = ({ kind, resources }: Obstacle): boolean =>
+    kind === "shareLimit" &&
+    withinShareLimitsFromMs(applicant, resources) <= hold.fromMs &&
+    Number.isFinite(hold.fromMs);
+  const obstacle = obstacles.find((each) => each.group === group && (couldHelp(applicant, each) || isPassing(each)));
   const room = site && obstacle && group.mayAwait(site.node, applicant) ? group.roomOn(site.node) : undefined;
-  const same = room && obstacle && holdOn(room, applicant, obstacle, rank);
-  if (!same) return reserve(applicant, obstacles, rank);
+  const same = room && obstacle && holdOn(room, applicant, obstacle, earlier);
+  if (!same) return reserve(applicant, obstacles, earlier);
   // Another node's promise of an earlier start counts only if no hold before this one could take that room.
-  const hasChoice = rank === 0 && (obstacles.length > 1 || group.index.sites.length > 1);
-  const other = hasChoice ? reserve(applicant, obstacles, rank) : undefined;
+  const hasChoice = earlier.length === 0 && (obstacles.length > 1 || group.index.sites.length > 1);
+  const other = hasChoice ? reserve(applicant, obstacles, earlier) : undefined;
   return other && other.startsByMs < same.startsByMs ? other : same;
 }
 
@@ -103,11 +108,15 @@ function couldUse(queue: QueueState, { shape }: Hold["job"], { node }: Site): bo
 }
 
 /**
- * A reservation for a job behind the queue's first, if those before it leave it undefended: it is the first to wait for
- * some resource, or for nodes that they cannot use. Else one job that waits days for a GPU, or for one host, would let
+ * A reservation for a job behind the queue's first, if those before it leave it undefended: it lacks nothing that they
+ * wait for, or it waits for nodes that they cannot use. Else one job that waits days for a GPU, or for one host, would let
  * small jobs starve a wide one.
  */
-export function reserveBehind(applicant: Applicant, obstacles: readonly Obstacle[], rank: number): Hold | undefined {
+export function reserveBehind(
+  applicant: Applicant,
+  obstacles: readonly Obstacle[],
+  earlier: readonly Hold[],
+): Hold | undefined {
   const { queue, job } = applicant;
   const { holds } = queue;
   const obstacle = obstacles.find((each) => couldHelp(applicant, each));
@@ -119,9 +128,9 @@ export function reserveBehind(applicant: Applicant, obstacles: readonly Obstacle
   const isRival = ({ awaits, site }: Hold): boolean => awaits === "cpuMillis" && site === group.index.sites[0];
   if (isOnlyCpu(resources) && obstacles.length === 1 && group.index.sites.length === 1 && holds.some(isRival))
     return undefined;
-  const awaits = awaitedOn(kind === "room" ? group.nearest(applicant) : undefined, group, job.shape);
-  const rivals = holds.filter((hold) => hold.awaits === awaits);
-  if (rivals.length === 0) return reserve(applicant, obstacles, rank);
+  const short = shortOn(kind === "room" ? group.nearest(applicant) : undefined, group, job.shape);
+  const rivals = holds.filter(({ awaits }) => short.includes(awaits));
+  if (rivals.length === 0) return reserve(applicant, obstacles, earlier);
 
   const isUnclaimed = (site: Site): boolean => !rivals.some((rival) => couldUse(queue, rival.job, site));
   const hasUnclaimed = ({ group: each, kind: cause }: Obstacle): boolean => {
@@ -131,5 +140,5 @@ export function reserveBehind(applicant: Applicant, obstacles: readonly Obstacle
     return cause === "room" && sites.some((site) => isUnclaimed(site) && plan.suits(site, ask));
   };
   const open = obstacles.filter(hasUnclaimed);
-  return open.length > 0 ? reserve(applicant, open, rank, ({ site }) => isUnclaimed(site)) : undefined;
+  return open.length > 0 ? reserve(applicant, open, earlier, ({ site }) => isUnclaimed(site)) : undefined;
 }

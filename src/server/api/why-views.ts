@@ -9,7 +9,7 @@ import { estimateStart } from "../service/start-estimates.ts";
 import type { Explanation, WhyReply } from "./why-replies.ts";
 
 type ShortForm = Pick<Explanation, "reason" | "message">;
-type Owner = { readonly queue: string; readonly share: string };
+type Owner = { readonly queue: string };
 
 const NO_DETAILS = {
   position: null,
@@ -62,7 +62,7 @@ function surveyRowOf({ group, nodes, fitting, removed, nearest }: Survey): Expla
 
 function explanationOf(
   diagnosis: Diagnosis,
-  { queue, share }: Owner,
+  { queue }: Owner,
   estimatedStartMs?: number,
 ): Omit<Explanation, "placement"> {
   const { reason, line, hold, surveys = [] } = diagnosis;
@@ -74,7 +74,7 @@ function explanationOf(
     ahead: line?.ahead.map((other) => ({ ...other, score: other.score ?? null })) ?? [],
     line: line ? describeLine(line, queue) : null,
     nodeGroups: surveys.map(surveyRowOf),
-    advice: adviceOf(diagnosis, share),
+    advice: adviceOf(diagnosis),
   };
 }
 

@@ -12,6 +12,7 @@ import { quote, Refusal } from "../../model/refusal.ts";
 import { describeMisfits } from "../../model/wait-words.ts";
 import { resolveDependencies } from "./resolve-dependencies.ts";
 import type { Services } from "./services.ts";
+import { forecastStart } from "./start-estimates.ts";
 
 export interface Submitted {
   readonly id: string;
@@ -82,7 +83,7 @@ export async function forecastJob(services: Services, application: Application):
   const { queue, share, priority, spec } = submission;
   const { timeoutMs: limitMs = Number.POSITIVE_INFINITY } = spec;
   const job = { queue, share, priority, limitMs, shape: shapeOf(spec), labels: spec.template.metadata?.labels ?? {} };
-  const room = engine.scheduler.forecast(job, Date.now());
+  const room = forecastStart(engine, job, Date.now());
   const fits = room.reason.kind !== "neverFits";
   const failed = after.find(({ job: id, type }) => !type && known.get(id as string)?.status === "FAILED")?.job;
   const jobIds = [...known].filter(([, { status }]) => !isFinished(status)).map(([id]) => id);

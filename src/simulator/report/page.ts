@@ -40,6 +40,7 @@ function renderShifts(first: Results, second: Comparison): Markup {
   const isCut = shifts.length > 0 && shifts.length < second.shareChanges.length;
   return html`<section><h2>Who gains and who loses</h2>
 <p>${verdict(second)}</p>
+${second.warnings.map((warning) => html`<p><b>Warning:</b> ${warning}.</p>`)}
 <p class="aside">The change in mean wait${isCut && ", for the shares whose total wait changes most each way"}.</p>
 <div class="shifts">${rows}</div></section>`;
 }

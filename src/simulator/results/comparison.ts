@@ -2,6 +2,7 @@ import type { Measures, Results } from "./results.ts";
 
 /** A mean wait that moves by less than this part of itself has not changed. */
 const NEGLIGIBLE = 0.01;
+const MOST_SHARES_NAMED = 5;
 
 /** The second configuration's figure less the first's. */
 export interface Change {
@@ -21,6 +22,8 @@ export interface ShareChange extends Change {
 
 /** The second configuration's results, and how they differ from the first's. */
 export interface Comparison extends Results {
+  /** Why the two may not be comparable. */
+  readonly warnings: readonly string[];
   readonly change: Change;
   /** Of the shares that ran a job under both, from the largest gain to the largest loss. */
   readonly shareChanges: readonly ShareChange[];
@@ -36,6 +39,21 @@ function changeOf(first: Measures, second: Measures): Change {
   };
 }
 
+/** A configuration that refuses jobs shortens everyone else's waits. */
+function unlikeJobs(first: Results, second: Results): string[] {
+  const [before, after] = [first, second].map(({ shares }) => new Map(shares.map(({ share, jobs }) => [share, jobs])));
+  const names = new Set([...first.shares, ...second.shares].map(({ share }) => share));
+  const unlike = [...names].filter((share) => before?.get(share) !== after?.get(share));
+  if (unlike.length === 0) return [];
+  const named = unlike
+    .slice(0, MOST_SHARES_NAMED)
+    .map((share) => `${share} ${before?.get(share) ?? 0} and ${after?.get(share) ?? 0}`);
+  const more = unlike.length > MOST_SHARES_NAMED ? ", and more" : "";
+  return [
+    `A ran ${first.jobs} jobs and B ${second.jobs} (${named.join(", ")}${more}), so a gain may come from skipped jobs`,
+  ];
+}
+
 export function compare(first: Results, second: Results): Comparison {
   const seconds = new Map(second.shares.map((after) => [after.share, after]));
   const shareChanges = first.shares.flatMap((before): ShareChange[] => {
@@ -48,5 +66,5 @@ export function compare(first: Results, second: Results): Comparison {
     return [{ share: before.share, outcome, ...change, useOfEntitlement }];
   });
   shareChanges.sort((a, b) => a.meanWaitSeconds - b.meanWaitSeconds);
-  return { ...second, change: changeOf(first, second), shareChanges };
+  return { ...second, warnings: unlikeJobs(first, second), change: changeOf(first, second), shareChanges };
 }

@@ -1,0 +1,29 @@
+import type { JobShape } from "../model/job-shape.ts";
+
+const MOST_COMPARED = 16;
+
+function isAtLeast(shape: JobShape, other: JobShape): boolean {
+  return (
+    (shape.cpuMillis ?? 0) >= (other.cpuMillis ?? 0) &&
+    (shape.memoryBytes ?? 0) >= (other.memoryBytes ?? 0) &&
+    shape.gpuMillis >= other.gpuMillis &&
+    shape.family === other.family
+  );
+}
+
+/** The shapes that a pass has found no room for. Room only shrinks in a pass, so no larger one need be judged. */
+export class RoomlessShapes {
+  readonly #known = new Set<JobShape>();
+  #smallest: JobShape[] = [];
+
+  add(shape: JobShape): void {
+    this.#known.add(shape);
+    // More CPUs can span more cells, and so fit where fewer do not.
+    if (shape.pin) return;
+    this.#smallest = [shape, ...this.#smallest.filter((other) => !isAtLeast(other, shape))].slice(0, MOST_COMPARED);
+  }
+
+  covers(shape: JobShape): boolean {
+    return this.#smallest.some((other) => isAtLeast(shape, other)) || this.#known.has(shape);
+  }
+}
