@@ -27,7 +27,10 @@ export function usableGpus(
 export function gpuCopies(freeGpus: readonly number[], gpuMillis: number): number {
   const each = Math.min(1000, gpuMillis);
   let slots = 0;
-  for (const free of freeGpus) if (free >= each) slots += Math.floor(free / each);
+  for (let at = 0; at < freeGpus.length; at++) {
+    const free = freeGpus[at] as number;
+    if (free >= each) slots += free < 2 * each ? 1 : Math.floor(free / each);
+  }
   return gpuMillis <= 1000 ? slots : Math.floor((slots * 1000) / gpuMillis);
 }
 

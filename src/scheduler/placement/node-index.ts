@@ -19,6 +19,8 @@ export interface Scoring {
   readonly byKind: boolean;
   /** A room with less free than this is unranked. */
   readonly least: Resources;
+  /** True for each kind of site that has been found to be unranked whatever runs on it. */
+  readonly unsuitedKinds: readonly boolean[];
   readonly score: (room: Room) => number;
 }
 
@@ -39,6 +41,7 @@ export class NodeIndex {
   readonly sites: readonly Site[];
   /** The first site of each kind. */
   readonly kinds: readonly Site[];
+  readonly #kindAt: Int32Array;
   readonly #byNode: ReadonlyMap<NodeState, Site>;
   readonly #rooms: (Room | undefined)[];
   /** A ring of the positions that changed last. Each is in it once. */
@@ -60,6 +63,7 @@ export class NodeIndex {
     const kinds: Site[] = [];
     for (const site of sites) kinds[site.kind] ??= site;
     this.kinds = kinds;
+    this.#kindAt = Int32Array.from(sites, ({ kind }) => kind);
     this.#byNode = new Map(sites.map((site) => [site.node, site]));
     this.#rooms = sites.map(() => undefined);
     this.#journal = new Int32Array(2 ** Math.ceil(Math.log2(Math.max(LEAST_JOURNAL, 2 * sites.length))));
@@ -131,12 +135,13 @@ export class NodeIndex {
     return ranking;
   }
 
-  #scoreChanges({ tree, seen }: Ranking, { least, score }: Scoring): void {
+  #scoreChanges({ tree, seen }: Ranking, { least, unsuitedKinds, score }: Scoring): void {
     const [journal, changes, changed] = [this.#journal, this.#changes, this.#changed];
     let count = 0;
     for (let change = seen; change < changes; change++) {
       const position = journal[change & (journal.length - 1)] as number;
-      if (position !== SUPERSEDED && !this.lacks(position, least)) changed[count++] = position;
+      if (position === SUPERSEDED || this.lacks(position, least)) continue;
+      if (unsuitedKinds[this.#kindAt[position] as number] !== true) changed[count++] = position;
     }
     // A loop of its own, so that its reads from main memory overlap.
     for (let at = 0; at < count; at++) this.#earlier[at] = tree.get(changed[at] as number);

@@ -4,6 +4,7 @@ import type { JobShape } from "../../model/job-shape.ts";
 import { type Problem, quote } from "../../model/refusal.ts";
 import { suggest } from "../../model/spelling.ts";
 import type { Ask } from "./ask.ts";
+import { copiesThatFit } from "./fit.ts";
 import * as registered from "./priorities/index.ts";
 import type { Priority } from "./priorities/priority.ts";
 import type { Room } from "./room.ts";
@@ -41,11 +42,11 @@ function weigh({ weight, cuts }: Scorer, raw: number): number {
   return weight * (reached - 1);
 }
 
-export function totalScore(scorers: readonly Scorer[], room: Room, ask: Ask): number {
+export function totalScore(scorers: readonly Scorer[], room: Room, ask: Ask, copies = 0): number {
   let total = 0;
   for (let at = 0; at < scorers.length; at++) {
     const scorer = scorers[at] as Scorer;
-    total += weigh(scorer, scorer.priority.raw(room, ask));
+    total += weigh(scorer, scorer.priority.raw(room, ask, copies));
   }
   return total;
 }
@@ -85,10 +86,11 @@ export class Profile {
 
   /** Every priority's part in the room's score, but for implied ones that have none. */
   itemise(room: Room, ask: Ask): NodeScore {
+    const copies = copiesThatFit(room, ask);
     const priorities: Record<string, readonly [number, number]> = {};
     for (const scorer of this.#scorers) {
       const { priority, named } = scorer;
-      const raw = priority.appliesTo?.(ask.shape) === false ? 0 : priority.raw(room, ask);
+      const raw = priority.appliesTo?.(ask.shape) === false ? 0 : priority.raw(room, ask, copies);
       if (named || raw !== 0) priorities[priority.name] = [raw, weigh(scorer, raw) + 0];
     }
     return { node: room.site.node.name, priorities };

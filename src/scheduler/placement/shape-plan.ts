@@ -31,6 +31,7 @@ export class ShapePlan {
   readonly #shareScorers: readonly Scorer[];
   readonly #companyScorers: readonly Scorer[];
   readonly #roomScorers: readonly Scorer[];
+  readonly #unsuitedKinds: boolean[] = [];
   readonly #siteScores: (number | undefined)[] = [];
 
   constructor(shape: JobShape, resources: Resources, cpuOvercommit: number, profile: Profile) {
@@ -76,7 +77,7 @@ export class ShapePlan {
 
   /** The part of a score that depends on other nodes' jobs, and so cannot be kept in a ranking. */
   companyScore(room: Room, ask: Ask): number {
-    return totalScore(this.#companyScorers, room, ask);
+    return totalScore(this.#companyScorers, room, ask, copiesThatFit(room, ask));
   }
 
   #meritOf(ask: Ask): Scoring {
@@ -94,10 +95,14 @@ export class ShapePlan {
       basis: this.#readsWorkload ? ask.workload : undefined,
       byKind: this.byKind,
       least: ask.needs,
+      unsuitedKinds: this.#unsuitedKinds,
       score: (room: Room): number => {
         const siteScore = this.#siteScore(room.site, ask);
-        if (siteScore === UNRANKED || copiesThatFit(room, ask) === 0) return UNRANKED;
-        return siteScore + profile.commonScore(room, ask) + shareScore(room) + totalScore(roomScorers, room, ask);
+        const copies = siteScore === UNRANKED ? 0 : copiesThatFit(room, ask);
+        if (copies === 0) return UNRANKED;
+        return (
+          siteScore + profile.commonScore(room, ask) + shareScore(room) + totalScore(roomScorers, room, ask, copies)
+        );
       },
     };
   }
@@ -110,7 +115,14 @@ export class ShapePlan {
   }
 
   rankingBy(name: string, score: Scoring["score"]): Scoring {
-    return { key: `${name}:${this.shape.key}`, basis: undefined, byKind: this.byKind, least: NOTHING, score };
+    return {
+      key: `${name}:${this.shape.key}`,
+      basis: undefined,
+      byKind: this.byKind,
+      least: NOTHING,
+      unsuitedKinds: this.#unsuitedKinds,
+      score,
+    };
   }
 
   /** The part of the score that no booking changes, or `UNRANKED` if the site does not suit the job. */
@@ -120,6 +132,7 @@ export class ShapePlan {
     if (known !== undefined) return known;
     const idle = idleRoomOf(site);
     const suits = !site.cordoned && !mismatchOf(site, this.shape) && copiesThatFit(idle, ask) > 0;
+    if (this.byKind) this.#unsuitedKinds[at] = !suits;
     this.#siteScores[at] = suits ? totalScore(this.#siteScorers, idle, ask) : UNRANKED;
     return this.#siteScores[at];
   }

@@ -1,5 +1,4 @@
-import { copiesThatFit } from "../fit.ts";
 import type { Priority } from "./priority.ts";
 
 /** How many copies of the job the node has room for. */
-export const capacity: Priority = { name: "Capacity", raw: copiesThatFit };
+export const capacity: Priority = { name: "Capacity", raw: (_room, _ask, copies): number => copies };

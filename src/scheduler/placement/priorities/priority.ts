@@ -6,13 +6,13 @@ import type { Room } from "../room.ts";
 export interface Priority {
   /** What profiles call it. */
   readonly name: string;
-  /** Higher is better. */
-  raw(room: Room, ask: Ask): number;
+  /** Higher is better. The filters have found room for `copies` such jobs. */
+  raw(room: Room, ask: Ask, copies: number): number;
   /** False spares the calls for a shape to which every node gives 0. */
   appliesTo?(shape: JobShape): boolean;
   /** It must say so if it reads these members of the `Ask`. Of the share, it may read only `crowdOf`, and nothing else. */
   readonly reads?: "share" | "company" | "workload";
-  /** An optional promise that saves calls: it reads nothing of the `Ask`, or of the `Room` only its site. */
+  /** An optional promise that saves calls: it reads only the `Room`, or only the `Ask` and the room's site. */
   readonly ignores?: "job" | "bookings";
   /** It serves a job's own wishes, so a profile that does not name it has it with the weight 1. */
   readonly implied?: true;
