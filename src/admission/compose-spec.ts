@@ -3,7 +3,7 @@ import type { JobRequest, JobSettings } from "../model/job-request.ts";
 import { HOST_IMAGE, type JobContainer, type JobPod, type JobSpec } from "../model/job-spec.ts";
 import type { Container } from "../model/pod-schema.ts";
 import type { Quantity } from "../model/quantity.ts";
-import { DISK } from "../model/resources.ts";
+import { DISK, GPU } from "../model/resources.ts";
 
 type Overlay = JobSettings & Pick<JobRequest, "labels">;
 
@@ -51,7 +51,7 @@ function composeContainer(base: JobContainer, stated: Container, settings: JobSe
   const amounts = overlay<Record<string, Quantity | undefined>>(settings.resources, {
     cpu: settings.cpus,
     memory: settings.memory,
-    "nvidia.com/gpu": settings.gpus,
+    [GPU]: settings.gpus,
     [DISK]: settings.disk,
   }) as Record<string, Quantity> | undefined;
   const variables = Object.entries(settings.env ?? {}).map(([name, value]) => ({ name, value }));

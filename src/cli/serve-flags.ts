@@ -1,7 +1,7 @@
 import { parseDurationMs } from "../model/duration.ts";
 import { parseAmount, parseBytes, parseMillis } from "../model/quantity.ts";
 import { quote, Refusal } from "../model/refusal.ts";
-import { DISK } from "../model/resources.ts";
+import { DISK, GPU } from "../model/resources.ts";
 import { DEFAULT_PORT, type ServerOptions } from "../server/options.ts";
 import { namedDatabase } from "./database-flag.ts";
 import type { CommonFlags } from "./declare.ts";
@@ -13,7 +13,7 @@ const MOST_GPUS = 1024;
 const FLAGS_OF_RESOURCES = new Map([
   ["cpu", "--cpus"],
   ["memory", "--memory"],
-  ["nvidia.com/gpu", "--gpus"],
+  [GPU, "--gpus"],
   [DISK, "--disk"],
 ]);
 

@@ -1,5 +1,5 @@
 import type { Offering } from "../model/cloud.ts";
-import { HOSTNAME_LABEL, LOCAL_POOL, type NodeInfo, PODS, ZONE_LABEL } from "../model/node.ts";
+import { HOSTNAME_LABEL, LOCAL_POOL, type NodeInfo, OS_LABEL, PODS, ZONE_LABEL } from "../model/node.ts";
 import { parseAmount, parseBytes, parseMillis } from "../model/quantity.ts";
 import { DISK, type Resources } from "../model/resources.ts";
 import type { FleetRecord } from "./records.ts";
@@ -46,7 +46,7 @@ export function forecastNode(record: FleetRecord, offering: Offering): NodeInfo 
     pool: record.pool ?? LOCAL_POOL,
     capacity: seen ? corrected(record, estimate, seen.capacity) : estimate,
     labels: {
-      "kubernetes.io/os": "linux",
+      [OS_LABEL]: "linux",
       "node.kubernetes.io/instance-type": size,
       ...seen?.labels,
       ...(zone ? { [ZONE_LABEL]: zone } : {}),

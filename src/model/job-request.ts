@@ -1,7 +1,6 @@
 import { z } from "zod";
 import { parseArrayPlan } from "./array-plan.ts";
 import { argumentList, imageName, podTemplateSchema } from "./pod-schema.ts";
-import { MOST_VARIABLES } from "./process-limits.ts";
 import {
   absolutePath,
   arn,
@@ -23,6 +22,7 @@ import {
   shareName,
   variableName,
 } from "./schema.ts";
+import { MOST_VARIABLES } from "./size-limits.ts";
 import { tolerationsSchema } from "./taints.ts";
 
 const MOST_RETRIES = 99;

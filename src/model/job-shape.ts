@@ -3,6 +3,7 @@ import { type GuardedField, guardedFieldsOf } from "./guarded-fields.ts";
 import { containerOf, type JobSpec } from "./job-spec.ts";
 import { parseAmount, parseMemory, parseMillis, type Quantity } from "./quantity.ts";
 import type { Extras } from "./resources.ts";
+import { GPU } from "./resources.ts";
 import { type RuntimeNeeds, runtimeNeedsOf } from "./runtime-needs.ts";
 import type { Toleration } from "./taints.ts";
 
@@ -90,7 +91,7 @@ export function shapeOf(spec: JobSpec): JobShape {
 /** A shape without its keys, which are most of its cost. */
 export function needsOf(spec: JobSpec): JobNeeds {
   const { requests, limits } = containerOf(spec).resources ?? {};
-  const { cpu, memory, "nvidia.com/gpu": gpus = 0, ...others } = Object.assign({}, limits, requests);
+  const { cpu, memory, [GPU]: gpus = 0, ...others } = Object.assign({}, limits, requests);
   const extras = Object.entries(others)
     .map(([name, amount]) => [name, parseAmount(name, amount ?? 0)] as const)
     .filter(([, amount]) => amount > 0);

@@ -8,6 +8,7 @@ export const KUBERNETES = "kubernetes";
 /** The extra that counts a node's pods. */
 export const PODS = "pods";
 export const HOSTNAME_LABEL = "kubernetes.io/hostname";
+export const OS_LABEL = "kubernetes.io/os";
 export const ARCHITECTURE_LABEL = "kubernetes.io/arch";
 export const ZONE_LABEL = "topology.kubernetes.io/zone";
 export const GPU_MODEL_LABEL = "nvidia.com/gpu.product";

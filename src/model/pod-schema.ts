@@ -1,7 +1,6 @@
 import { z } from "zod";
 import { affinitySchema } from "./affinity.ts";
 import { dataKey, objectName } from "./kubernetes-names.ts";
-import { MOST_VARIABLES } from "./process-limits.ts";
 import {
   absolutePath,
   annotations,
@@ -14,6 +13,7 @@ import {
   resourceName,
   variableName,
 } from "./schema.ts";
+import { MOST_VARIABLES } from "./size-limits.ts";
 import { tolerationsSchema } from "./taints.ts";
 import { MOST_VOLUMES, mountSchema, volumeSchema } from "./volume-schema.ts";
 

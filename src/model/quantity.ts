@@ -1,5 +1,5 @@
 import { quote, Refusal } from "./refusal.ts";
-import { DISK } from "./resources.ts";
+import { DISK, GPU } from "./resources.ts";
 
 /** A Kubernetes quantity, such as `500m` or `16Gi`, or a bare number. */
 export type Quantity = string | number;
@@ -84,7 +84,7 @@ export function isCountedInBytes(resource: string): boolean {
 
 /** An amount of the resource that a Pod names so: thousandths, bytes, or a count of a named extra. */
 export function parseAmount(resource: string, quantity: Quantity): number {
-  if (resource === "cpu" || resource === "nvidia.com/gpu") return parseMillis(quantity);
+  if (resource === "cpu" || resource === GPU) return parseMillis(quantity);
   if (resource === "memory") return parseMemory(quantity);
   const amount = parseBytes(quantity);
   const { text, amount: written, unit } = split(quantity, "2");

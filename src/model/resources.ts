@@ -1,5 +1,8 @@
 /** Disk is a named extra, in bytes, under Kubernetes's name for it. */
 export const DISK = "ephemeral-storage";
+export const GPU = "nvidia.com/gpu";
+/** Those that a job has a setting for, by the names that a Pod gives them. */
+export const STANDARD_RESOURCES: readonly string[] = ["cpu", "memory", GPU, DISK];
 
 /** By name. Only nodes keep books of these. */
 export type Extras = Readonly<Record<string, number>>;

@@ -2,10 +2,10 @@ import { z } from "zod";
 import { parseDurationMs } from "./duration.ts";
 import { isMap } from "./json.ts";
 import { LABEL_KEY } from "./kubernetes-names.ts";
-import { LONGEST_TEXT_BYTES } from "./process-limits.ts";
 import { parseAmount, parseBytes, parseMemory, parseMillis } from "./quantity.ts";
 import { quote, Refusal } from "./refusal.ts";
-import { DISK } from "./resources.ts";
+import { STANDARD_RESOURCES } from "./resources.ts";
+import { LONGEST_TEXT_BYTES } from "./size-limits.ts";
 import { suggest } from "./spelling.ts";
 
 export const RESERVED_LABEL_PREFIX = "fairlead/";
@@ -121,8 +121,6 @@ export const cpuAmount = parsedBy((value) => {
 });
 export const deviceAmount = parsedBy(parseMillis);
 export const memoryAmount = parsedBy(parseMemory);
-
-const STANDARD_RESOURCES = ["cpu", "memory", "nvidia.com/gpu", DISK];
 
 function checkResource(name: string, amount: string | number): void {
   // As in Kubernetes, an extra's name has a domain. That is also what tells it from a misspelling.

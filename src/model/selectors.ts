@@ -1,11 +1,10 @@
 import { z } from "zod";
+import type { Labels } from "./job.ts";
 import { dictionary, fields, labelKey, oneOf, processText } from "./schema.ts";
 
 const MOST_REQUIREMENTS = 32;
 const MOST_VALUES = 256;
 const WHOLE_NUMBER = /^-?\d{1,15}$/;
-
-type Labels = Readonly<Record<string, string>>;
 
 export interface Requirement {
   readonly key: string;

@@ -30,6 +30,11 @@ export const tolerationsSchema = z
 export type Taint = z.output<typeof taintsSchema>[number];
 export type Toleration = z.output<typeof tolerationsSchema>[number];
 
+/** Whether it is one by which Kubernetes repeats a node's conditions. */
+export function repeatsCondition({ key }: Taint): boolean {
+  return key.startsWith("node.kubernetes.io/");
+}
+
 export function isTolerated(taint: Taint, tolerations: readonly Toleration[] = []): boolean {
   return tolerations.some(
     ({ key, operator, value = "", effect }) =>

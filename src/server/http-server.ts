@@ -3,13 +3,13 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import Fastify, { type FastifyBaseLogger, type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
 import { Refusal } from "../model/refusal.ts";
+import { LARGEST_REQUEST_BYTES } from "../model/size-limits.ts";
 import { registerNativeApi, sendError, unknownRoute } from "./api/native-api.ts";
 import { SessionFile } from "./auth/session-file.ts";
 import { isFromAwsClient, registerBatchApi, sendBatchError, unknownAwsRequest } from "./batch/batch-api.ts";
 import { registerRootRoute } from "./batch/root-route.ts";
 import { registerConsole } from "./console/console-files.ts";
 import type { ServerOptions } from "./options.ts";
-import { MOST_BODY_BYTES } from "./request-body.ts";
 import type { Services } from "./service/services.ts";
 import { certifiedName, type Tls } from "./tls.ts";
 
@@ -50,7 +50,7 @@ export function createBareApp(tls: Tls | undefined, log: FastifyBaseLogger): Fas
     ...(tls && { https: { cert: tls.cert, key: tls.key } }),
     // Fastify's own lines about each request are at the info level.
     loggerInstance: log.child({}, { level: log.level === "info" ? "warn" : log.level }),
-    bodyLimit: MOST_BODY_BYTES,
+    bodyLimit: LARGEST_REQUEST_BYTES,
     requestTimeout: REQUEST_TIMEOUT_MS,
     routerOptions: { maxParamLength: LONGEST_PATH_PART },
     // A request that arrives during shutdown is refused by the writer, in the API's own format.

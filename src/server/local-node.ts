@@ -1,7 +1,15 @@
 import { statfsSync } from "node:fs";
 import { findGpus } from "../executors/local/gpus.ts";
 import { describeMachine } from "../executors/local/machine.ts";
-import { type Cell, GPU_MODEL_LABEL, HOSTNAME_LABEL, LOCAL_POOL, type NodeInfo } from "../model/node.ts";
+import {
+  ARCHITECTURE_LABEL,
+  type Cell,
+  GPU_MODEL_LABEL,
+  HOSTNAME_LABEL,
+  LOCAL_POOL,
+  type NodeInfo,
+  OS_LABEL,
+} from "../model/node.ts";
 import { DISK } from "../model/resources.ts";
 import type { ServerOptions } from "./options.ts";
 
@@ -36,8 +44,8 @@ export async function describeLocalNode(
     },
     labels: {
       [HOSTNAME_LABEL]: machine.name,
-      "kubernetes.io/os": process.platform,
-      "kubernetes.io/arch": process.arch === "x64" ? "amd64" : process.arch,
+      [OS_LABEL]: process.platform,
+      [ARCHITECTURE_LABEL]: process.arch === "x64" ? "amd64" : process.arch,
       ...(model && otherModel === undefined ? { [GPU_MODEL_LABEL]: model } : {}),
       ...options.nodeLabels,
     },

@@ -1,8 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { Refusal } from "../model/refusal.ts";
+import { LARGEST_REQUEST_BYTES } from "../model/size-limits.ts";
 import { checkJsonShape } from "./limits/json-shape.ts";
-
-export const MOST_BODY_BYTES = 4 * 2 ** 20;
 
 /** An absent body reads as `{}`. */
 export function parseJsonBody(body: unknown): unknown {
@@ -17,7 +16,7 @@ export function parseJsonBody(body: unknown): unknown {
 }
 
 /** The refusal that an error amounts to, Fastify's own included; undefined if the server is at fault. */
-export function asRefusal(error: unknown, mostBytes = MOST_BODY_BYTES): Refusal | undefined {
+export function asRefusal(error: unknown, mostBytes = LARGEST_REQUEST_BYTES): Refusal | undefined {
   if (error instanceof Refusal) return error;
   const { statusCode = 500, message = "" } = error as { statusCode?: number; message?: string };
   if (statusCode === 413)

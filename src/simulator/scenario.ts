@@ -4,6 +4,7 @@ import { FIRST_DOCUMENTS } from "../model/config/first-documents.ts";
 import type { Fleet } from "../model/config/fleet.ts";
 import { type Backfill, DEFAULT_BACKFILL, DEFAULT_QUEUE, type JobQueue } from "../model/config/job-queue.ts";
 import { type NodeGroup, templateOfGroup } from "../model/config/node-group.ts";
+import type { QueueOrder } from "../model/config/queue-choices.ts";
 import type { Actor } from "../model/key.ts";
 import { LOCAL_POOL, type NodeInfo } from "../model/node.ts";
 import type { Policy } from "../model/policy/policy.ts";
@@ -11,8 +12,6 @@ import type { PoolNews } from "../model/pool-news.ts";
 import { Refusal } from "../model/refusal.ts";
 import { type Resources, sumOf } from "../model/resources.ts";
 import { checkFleets, overflowOf, summaryOfFleet, withFleetGroups } from "./fleets/fleet-groups.ts";
-
-export type Order = "fifo" | "fair-share";
 
 export const REPLAYER: Actor = { accessKeyId: "REPLAY", name: "replay", admin: true, shares: [] };
 
@@ -25,7 +24,7 @@ export interface ScenarioOptions {
   /** The queues that the trace's jobs name. */
   readonly namedQueues?: ReadonlySet<string>;
   /** These override every queue's own. */
-  readonly order?: Order;
+  readonly order?: QueueOrder;
   readonly backfill?: Backfill;
 }
 

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { formatBytes } from "../../model/quantity.ts";
 import { Refusal } from "../../model/refusal.ts";
+import { LARGEST_REQUEST_BYTES } from "../../model/size-limits.ts";
 import type { ErrorReply } from "../../server/api/replies.ts";
 import type { CommonFlags } from "../declare.ts";
 import { badUsage } from "../flag-values.ts";
@@ -10,7 +11,6 @@ import { connectionFailure, type Exchange, exchange } from "./transport.ts";
 
 export type Query = Readonly<Record<string, string | number | boolean | undefined>>;
 
-export const LARGEST_REQUEST_BYTES = 4 * 2 ** 20;
 const PATIENCE_MS = 120_000;
 const GATEWAY_STATUSES = [502, 503, 504];
 

@@ -1,5 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import type { Command } from "commander";
+import { BACKFILLS, ORDERS } from "../../model/config/queue-choices.ts";
 import { Refusal } from "../../model/refusal.ts";
 import { systemReason } from "../../model/system-reason.ts";
 import { Random } from "../../simulator/random.ts";
@@ -8,7 +9,7 @@ import { choice, wholeNumber } from "../flag-values.ts";
 import { ProgressBar } from "../output/progress-bar.ts";
 import { note, printJson, warn } from "../output/streams.ts";
 import { printable } from "../output/text.ts";
-import { BACKFILLS, flagWarnings, ORDERS, type Request, requestOf } from "../simulation/flags.ts";
+import { flagWarnings, type Request, requestOf } from "../simulation/flags.ts";
 import type { Simulation } from "../simulation/simulation.ts";
 
 const MOST_CPUS = 100_000_000;

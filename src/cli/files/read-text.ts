@@ -2,8 +2,8 @@ import { createReadStream, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { BadFile } from "../../model/placed-refusal.ts";
 import { formatBytes } from "../../model/quantity.ts";
+import { LARGEST_REQUEST_BYTES } from "../../model/size-limits.ts";
 import { systemReason } from "../../model/system-reason.ts";
-import { LARGEST_REQUEST_BYTES } from "../client/api-client.ts";
 import { badUsage } from "../flag-values.ts";
 
 export const STANDARD_INPUT = "-";

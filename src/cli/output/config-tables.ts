@@ -1,9 +1,10 @@
 import { keyOf } from "../../model/config/catalog.ts";
 import type { StoredDocument } from "../../model/config/document.ts";
-import { DEFAULT_BACKFILL } from "../../model/config/job-queue.ts";
+import { DEFAULT_BACKFILL, DEFAULT_QUEUE_PRIORITY } from "../../model/config/job-queue.ts";
 import type { ConfigKind } from "../../model/config/kinds.ts";
 import { DEFAULT_PROFILE } from "../../model/config/placement-profile.ts";
 import { formatDuration } from "../../model/duration.ts";
+import { HOST_IMAGE } from "../../model/job-spec.ts";
 import type { Policy } from "../../model/policy/policy.ts";
 import { type Column, renderTable } from "./table.ts";
 import { shellWords } from "./text.ts";
@@ -21,7 +22,7 @@ function describeLimits({ spec }: DocumentOf<"JobQueue">): string {
 }
 
 function containerOf({ spec }: DocumentOf<"JobDefinition">): { image: string; command: readonly string[] } {
-  const { image = "host", command = [], args = [] } = spec.template?.spec?.containers?.[0] ?? {};
+  const { image = HOST_IMAGE, command = [], args = [] } = spec.template?.spec?.containers?.[0] ?? {};
   return { image: spec.image ?? image, command: spec.command ?? [...command, ...args] };
 }
 
@@ -61,7 +62,7 @@ const COLUMNS: { readonly [Kind in ConfigKind]: readonly Column<DocumentOf<Kind>
   ],
   JobQueue: [
     { title: "STATE", text: ({ spec }) => spec.state ?? "ENABLED" },
-    { title: "PRIORITY", text: ({ spec }) => spec.priority ?? 1, alignRight: true },
+    { title: "PRIORITY", text: ({ spec }) => spec.priority ?? DEFAULT_QUEUE_PRIORITY, alignRight: true },
     { title: "POLICY", text: ({ spec }) => spec.schedulingPolicy ?? "(FIFO)" },
     { title: "NODE GROUPS", text: ({ spec }) => spec.nodeGroups.join(",") },
     { title: "BACKFILL", text: ({ spec }) => spec.backfill ?? DEFAULT_BACKFILL },

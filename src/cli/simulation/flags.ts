@@ -2,16 +2,12 @@ import { statSync } from "node:fs";
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Backfill } from "../../model/config/job-queue.ts";
+import type { QueueOrder } from "../../model/config/queue-choices.ts";
 import { packageFile } from "../../model/package-file.ts";
-import type { Order } from "../../simulator/scenario.ts";
 import type { TraceOptions } from "../../simulator/traces/options.ts";
 import type { CommonFlags } from "../declare.ts";
 import { checkOneStandardInput, filesAt, STANDARD_INPUT } from "../files/read-text.ts";
 import { badUsage } from "../flag-values.ts";
-
-export const ORDERS: readonly Order[] = ["fifo", "fair-share"];
-/** Spelt out, because importing the schema's list would load zod for every `fairlead --help`. */
-export const BACKFILLS: readonly Backfill[] = ["none", "easy", "shortest-first"];
 
 const EXAMPLE_FOLDER = packageFile("examples/traces/");
 /** What the server offered when the example was recorded. */
@@ -22,10 +18,10 @@ export interface SimulateFlags extends CommonFlags, Omit<TraceOptions, "onProgre
   readonly cpus?: number;
   readonly nodes?: string;
   readonly config?: string;
-  readonly order?: Order;
+  readonly order?: QueueOrder;
   readonly backfill?: Backfill;
   readonly compare?: string;
-  readonly compareOrder?: Order;
+  readonly compareOrder?: QueueOrder;
   readonly compareBackfill?: Backfill;
   readonly seed?: number;
   readonly html?: string;
@@ -34,7 +30,7 @@ export interface SimulateFlags extends CommonFlags, Omit<TraceOptions, "onProgre
 /** One side of a comparison. */
 export interface Setup {
   readonly config: string | undefined;
-  readonly order: Order | undefined;
+  readonly order: QueueOrder | undefined;
   readonly backfill: Backfill | undefined;
 }
 

@@ -1,5 +1,5 @@
 import type { JobPod } from "../../model/job-spec.ts";
-import { DISK } from "../../model/resources.ts";
+import { DISK, GPU, STANDARD_RESOURCES } from "../../model/resources.ts";
 import type { ForecastReply, SubmittedReply } from "../../server/api/replies.ts";
 import type { ApiClient } from "../client/api-client.ts";
 import type { CommonFlags } from "../declare.ts";
@@ -48,7 +48,7 @@ export function printForecast(forecast: ForecastReply, flags: CommonFlags): void
   }
   const [{ image, command = [], args = [], workingDir, resources }] = (forecast.template as JobPod).spec.containers;
   const needs = { ...resources?.limits, ...resources?.requests };
-  const extras = Object.entries(needs).filter(([name]) => !["cpu", "memory", "nvidia.com/gpu", DISK].includes(name));
+  const extras = Object.entries(needs).filter(([name]) => !STANDARD_RESOURCES.includes(name));
   const fields = renderFields([
     ["Name", forecast.name],
     ["Queue", forecast.queue],
@@ -59,7 +59,7 @@ export function printForecast(forecast: ForecastReply, flags: CommonFlags): void
     ["Directory", workingDir],
     ["CPUs", needs.cpu],
     ["Memory", needs.memory],
-    ["GPUs", needs["nvidia.com/gpu"]],
+    ["GPUs", needs[GPU]],
     ["Disk", needs[DISK]],
     ["Resources", extras.map(([name, amount]) => `${name}=${amount}`).join(" ")],
     ["Fits", forecast.fits ? "yes" : "no: the queue cannot start it, as it is configured now"],

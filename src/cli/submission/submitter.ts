@@ -1,6 +1,6 @@
 import type { JobRequest } from "../../model/job-request.ts";
-import { LONGEST_TEXT_BYTES, MOST_VARIABLES } from "../../model/process-limits.ts";
 import { quote } from "../../model/refusal.ts";
+import { LONGEST_TEXT_BYTES, MOST_VARIABLES } from "../../model/size-limits.ts";
 import { badUsage } from "../flag-values.ts";
 
 /** A job must not inherit the right to submit as its owner, nor the server store the key with it. */

@@ -6,7 +6,7 @@ import { containerOf, HOST_IMAGE, type JobSpec } from "../../model/job-spec.ts";
 import { PODS } from "../../model/node.ts";
 import { parseBytes } from "../../model/quantity.ts";
 import { quote, Refusal } from "../../model/refusal.ts";
-import { DISK } from "../../model/resources.ts";
+import { DISK, GPU } from "../../model/resources.ts";
 import { JOB_CONTAINER } from "./pod-names.ts";
 import { PROGRESS_FILE, preStartPrefix } from "./pre-start.ts";
 
@@ -63,7 +63,7 @@ function amountsOf({ cpuMillis, memoryBytes }: Launch["limits"]): Record<string,
 }
 
 function resourcesOf({ spec, resources, limits }: PodLaunch): V1ResourceRequirements {
-  const counted = Object.entries({ ...resources.extras, "nvidia.com/gpu": resources.gpuMillis / 1000 });
+  const counted = Object.entries({ ...resources.extras, [GPU]: resources.gpuMillis / 1000 });
   const extras = Object.fromEntries(
     counted.filter(([name, amount]) => name !== PODS && amount > 0).map(([name, amount]) => [name, String(amount)]),
   );

@@ -3,13 +3,13 @@ import { parseDurationMs } from "../duration.ts";
 import { deviceAmount, duration, fields, oneOf, resourceName } from "../schema.ts";
 import { BLOCKAGES } from "../wait-reason.ts";
 import { apiVersion, metadata, state } from "./metadata.ts";
+import { BACKFILLS } from "./queue-choices.ts";
 
 export const DEFAULT_QUEUE = "default";
 export const DEFAULT_QUEUE_PRIORITY = 1;
 export const MOST_NODE_GROUPS = 16;
 export const MOST_WAIT_LIMITS = 16;
 
-export const BACKFILLS = ["none", "easy", "shortest-first"] as const;
 export type Backfill = (typeof BACKFILLS)[number];
 export const DEFAULT_BACKFILL: Backfill = "easy";
 

@@ -4,6 +4,7 @@ import { quote } from "../refusal.ts";
 import { fields, oneOf, sharePattern } from "../schema.ts";
 import { apiVersion, metadata } from "./metadata.ts";
 
+const SHORTEST_DECAY_SECONDS = 600;
 export const LONGEST_DECAY_SECONDS = 604_800;
 const MOST_SHARE_ENTRIES = 500;
 
@@ -58,3 +59,9 @@ export const schedulingPolicySchema = fields({
 });
 
 export type SchedulingPolicy = z.output<typeof schedulingPolicySchema>;
+
+/** Undefined unless the stated window is raised. 0 asks for the default. */
+export function warningOfDecay({ shareDecaySeconds = 0 }: SchedulingPolicy["spec"]): string | undefined {
+  if (shareDecaySeconds === 0 || shareDecaySeconds >= SHORTEST_DECAY_SECONDS) return undefined;
+  return `shareDecaySeconds under ${SHORTEST_DECAY_SECONDS} acts as ${SHORTEST_DECAY_SECONDS}`;
+}

@@ -4,12 +4,9 @@ import type { Labels } from "../../model/job.ts";
 import { type Cell, type Gpu, gpusOf, HOSTNAME_LABEL, type NodeInfo, type NumaZones } from "../../model/node.ts";
 import { DISK, type Resources } from "../../model/resources.ts";
 import { labelOf } from "../../model/selectors.ts";
-import { isTolerated, type Taint } from "../../model/taints.ts";
+import { isTolerated, repeatsCondition, type Taint } from "../../model/taints.ts";
 import type { NodeState } from "./node-state.ts";
 import type { GroupPods } from "./pool.ts";
-
-/** The taints by which Kubernetes repeats a node's conditions. */
-const CONDITION_PREFIX = "node.kubernetes.io/";
 
 /** A node as one group offers it. It changes only with the configuration. */
 export interface Site {
@@ -74,7 +71,7 @@ export function isSelected({ template, rules }: GroupPods, info: NodeInfo): bool
 function taintsOf({ taints = [], closed }: NodeInfo, pods: GroupPods | undefined): readonly Taint[] {
   if (!pods) return taints;
   return taints.filter(
-    (taint) => !isTolerated(taint, pods.template.tolerations) && !(closed && taint.key.startsWith(CONDITION_PREFIX)),
+    (taint) => !isTolerated(taint, pods.template.tolerations) && !(closed && repeatsCondition(taint)),
   );
 }
 

@@ -5,6 +5,7 @@ import { type Catalog, describeMissing, keyOf, revisionOf } from "../../model/co
 import { DOCUMENT_SCHEMAS, type StoredDocument } from "../../model/config/document.ts";
 import type { DefinitionRevision } from "../../model/config/job-definition.ts";
 import { CONFIG_KINDS, type ConfigKind } from "../../model/config/kinds.ts";
+import { warningOfDecay } from "../../model/config/scheduling-policy.ts";
 import type { Actor } from "../../model/key.ts";
 import { isPolicy, namespaceOf, type Policy } from "../../model/policy/policy.ts";
 import { describeProblem, Refusal } from "../../model/refusal.ts";
@@ -53,9 +54,8 @@ function warningsOf({ action, document }: ConfigEdit, actor: Actor, catalog: Cat
   if (isPolicy(document)) return policyWarnings(document, catalog);
   if (document.kind === "JobDefinition") return ownershipWarnings(document, actor);
   if (document.kind !== "SchedulingPolicy") return [];
-  const { shareDecaySeconds = 0 } = document.spec;
-  const raised = shareDecaySeconds > 0 && shareDecaySeconds < 600;
-  return raised ? [`SchedulingPolicy ${document.metadata.name}: a shareDecaySeconds under 600 acts as 600`] : [];
+  const warning = warningOfDecay(document.spec);
+  return warning ? [`SchedulingPolicy ${document.metadata.name}: a ${warning}`] : [];
 }
 
 function changeListOf(edits: readonly ConfigEdit[], actor: Actor, { writer }: Services): ChangeList {

@@ -1,5 +1,5 @@
 import type { FastifyReply, FastifyRequest } from "fastify";
-import { MOST_BODY_BYTES } from "../request-body.ts";
+import { LARGEST_REQUEST_BYTES } from "../../model/size-limits.ts";
 import { throttled } from "./throttled.ts";
 
 /** No larger than what the kernel buffers for the connection anyway, so it is not counted as it arrives. */
@@ -18,9 +18,9 @@ export function whileArriving(
   expect: (bytes: number) => () => void,
 ): void {
   const { "content-length": length = 0, "transfer-encoding": encoding } = request.headers;
-  const bytes = encoding === undefined ? Number(length) : MOST_BODY_BYTES;
+  const bytes = encoding === undefined ? Number(length) : LARGEST_REQUEST_BYTES;
   // One over the limit is refused unread.
-  if (bytes <= SMALL_BODY_BYTES || bytes > MOST_BODY_BYTES || request.raw.closed) return;
+  if (bytes <= SMALL_BODY_BYTES || bytes > LARGEST_REQUEST_BYTES || request.raw.closed) return;
   const free = expect(bytes);
   // Each can close without the other.
   const closed = (): void => {

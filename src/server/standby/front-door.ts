@@ -10,13 +10,13 @@ import {
 } from "fastify";
 import type { Lease } from "../../engine/lease.ts";
 import { Refusal } from "../../model/refusal.ts";
+import { LARGEST_REQUEST_BYTES } from "../../model/size-limits.ts";
 import type { Incumbent } from "../../store/leadership/leader-row.ts";
 import { AwsError } from "../batch/aws-error.ts";
 import { stsErrorXml } from "../batch/sts.ts";
 import { createBareApp, HEALTH_PATHS, SHUTDOWN_GRACE_MS, sendAnyError } from "../http-server.ts";
 import { RETRY_AFTER } from "../limits/throttled.ts";
 import { leaderGauge } from "../metrics/metrics.ts";
-import { MOST_BODY_BYTES } from "../request-body.ts";
 import type { Tls } from "../tls.ts";
 import { FORWARDED_HEADER, LeaderLink } from "./leader-link.ts";
 
@@ -106,7 +106,7 @@ export class FrontDoor {
       throw new Refusal("unavailable", "the leader's address leads to a standby; if this lasts, check its --advertise");
     }
     // The leader would hang up on the upload, and its refusal would often be lost.
-    if (Number(request.headers["content-length"]) > MOST_BODY_BYTES && !postsToRoot(request)) {
+    if (Number(request.headers["content-length"]) > LARGEST_REQUEST_BYTES && !postsToRoot(request)) {
       throw new errorCodes.FST_ERR_CTP_BODY_TOO_LARGE();
     }
     await this.#link.forward(request.raw, reply.raw);

@@ -2,8 +2,9 @@ import { isDeepStrictEqual } from "node:util";
 import { stringify } from "yaml";
 import { z } from "zod";
 import { type Catalog, describeMissing } from "../../model/config/catalog.ts";
-import { BACKFILLS, DEFAULT_BACKFILL, type JobQueue } from "../../model/config/job-queue.ts";
-import { type SchedulingPolicy, schedulingPolicySpec } from "../../model/config/scheduling-policy.ts";
+import { DEFAULT_BACKFILL, type JobQueue } from "../../model/config/job-queue.ts";
+import { BACKFILLS, ORDERS } from "../../model/config/queue-choices.ts";
+import { type SchedulingPolicy, schedulingPolicySpec, warningOfDecay } from "../../model/config/scheduling-policy.ts";
 import { Refusal } from "../../model/refusal.ts";
 import { duration, fields, oneOf, resourceName } from "../../model/schema.ts";
 
@@ -15,7 +16,7 @@ export const whatIfRequest = fields({
   queue: resourceName,
   period: duration.optional().describe("How far back the replay starts; 7d by default"),
   maxJobs: z.int().min(1).max(MOST_JOBS).optional().describe("Only so many of the newest are replayed"),
-  order: oneOf(["fifo", "fair-share"]).optional().describe("Any field of a policy implies fair-share"),
+  order: oneOf(ORDERS).optional().describe("Any field of a policy implies fair-share"),
   ...schedulingPolicySpec.shape,
   backfill: oneOf(BACKFILLS).optional(),
 });
@@ -69,8 +70,8 @@ export function proposalOf(request: WhatIfRequest, catalog: Catalog): Proposal {
     ...((request.backfill ?? backfill) !== backfill && { backfill: request.backfill }),
   };
   if (Object.keys(changes).length > 0) documents.push({ ...queue, spec: { ...queue.spec, ...changes } });
-  const { shareDecaySeconds = 0 } = request;
-  if (shareDecaySeconds > 0 && shareDecaySeconds < 600) notes.push("A shareDecaySeconds under 600 acts as 600.");
+  const warning = warningOfDecay(request);
+  if (warning) notes.push(`A ${warning}.`);
   return { documents, notes };
 }
 

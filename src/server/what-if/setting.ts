@@ -2,11 +2,10 @@ import type { Engine } from "../../engine/engine.ts";
 import type { ConfigDocument } from "../../model/config/document.ts";
 import type { NodeInfo } from "../../model/node.ts";
 import type { PoolNews } from "../../model/pool-news.ts";
+import { repeatsCondition } from "../../model/taints.ts";
 import type { WhatIfSetting } from "../../model/what-if-input.ts";
 import type { NodeStanding } from "../../scheduler/standings.ts";
 import type { Proposal } from "./proposal.ts";
-
-const CONDITION_PREFIX = "node.kubernetes.io/";
 
 /** A queue with all that can affect it. */
 export interface Surroundings {
@@ -40,7 +39,7 @@ function atItsBest({ closed: _closed, isDown: _isDown, evictionNotice: _notice, 
   const { taints, numa } = node;
   return {
     ...node,
-    taints: taints?.filter(({ key }) => !key.startsWith(CONDITION_PREFIX)),
+    taints: taints?.filter((taint) => !repeatsCondition(taint)),
     numa: numa && { ...numa, zones: numa.zones.map(({ allocatable }) => ({ allocatable, available: allocatable })) },
   };
 }

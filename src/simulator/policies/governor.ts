@@ -8,7 +8,7 @@ import type { JobSpec } from "../../model/job-spec.ts";
 import { describeRule } from "../../model/policy/applied.ts";
 import { parseMillis } from "../../model/quantity.ts";
 import { Refusal } from "../../model/refusal.ts";
-import { RESOURCE_NAMES, type Resources } from "../../model/resources.ts";
+import { GPU, RESOURCE_NAMES, type Resources } from "../../model/resources.ts";
 import { admitJob, causeOf } from "../admit-job.ts";
 import type { Scenario } from "../scenario.ts";
 import type { TraceJob } from "../trace.ts";
@@ -126,7 +126,7 @@ export class Governor {
     const requests = {
       cpu: `${cpuMillis}m`,
       ...(!cpusOnly && memoryBytes > 0 && { memory: memoryBytes }),
-      ...(!cpusOnly && gpuMillis > 0 && { "nvidia.com/gpu": `${gpuMillis}m` }),
+      ...(!cpusOnly && gpuMillis > 0 && { [GPU]: `${gpuMillis}m` }),
     };
     const fitted = withContainer(spec, { resources: { requests } });
     if (!cpusOnly) return fitted;

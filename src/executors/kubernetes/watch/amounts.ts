@@ -1,8 +1,8 @@
 import { exactAmount } from "../../../model/exact-amount.ts";
 import { PODS } from "../../../model/node.ts";
 import type { Resources } from "../../../model/resources.ts";
+import { GPU } from "../../../model/resources.ts";
 
-const GPU = "nvidia.com/gpu";
 /** Kubernetes allows amounts that a number cannot count exactly. This is 1 PiB. */
 const MOST = 2 ** 50;
 

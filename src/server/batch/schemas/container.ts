@@ -2,8 +2,8 @@ import { z } from "zod";
 import { jobSettingsSchema, ulimitName } from "../../../model/job-request.ts";
 import { objectName } from "../../../model/kubernetes-names.ts";
 import { argumentList, imageName } from "../../../model/pod-schema.ts";
-import { MOST_VARIABLES } from "../../../model/process-limits.ts";
 import { absolutePath, arn, fields, oneOf, processText, variableName } from "../../../model/schema.ts";
+import { MOST_VARIABLES } from "../../../model/size-limits.ts";
 import { innerPath } from "../../../model/volume-schema.ts";
 import { integer, orEmpty, refused, text, textMap } from "./wire.ts";
 
