@@ -1,8 +1,8 @@
 import { formatDuration } from "../src/model/duration.ts";
-import { dollars as price } from "../src/model/fleet-wait.ts";
+import { dollars as price } from "../src/model/words.ts";
 
 export { formatBytes as bytes } from "../src/model/quantity.ts";
-export { counted } from "../src/model/wait-words.ts";
+export { counted, percent } from "../src/model/words.ts";
 export { price };
 
 const AMOUNT = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
@@ -19,10 +19,6 @@ export function amount(count: number): string {
 /** A sum, in cents or to two figures. A `price` keeps all its decimals. */
 export function dollars(sum: number): string {
   return sum > 0 && sum < 0.1 ? price(Number(sum.toPrecision(2))) : CENTS.format(sum);
-}
-
-export function percent(fraction: number): string {
-  return fraction > 0 && fraction < 0.005 ? "<1%" : `${Math.round(fraction * 100)}%`;
 }
 
 /** The two largest units, such as `1h 30m`. */

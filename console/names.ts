@@ -11,8 +11,3 @@ export function visible(text: string): string {
 export function nameOf({ name, arrayIndex }: JobSummary): string {
   return visible(arrayIndex === null ? name : `${name}:${arrayIndex}`);
 }
-
-/** As the command line shows an id. */
-export function shortId(id: string): string {
-  return id.slice(0, 8) + id.slice(36);
-}

@@ -1,9 +1,9 @@
+import { shellWords } from "../model/words.ts";
 import type { RunningServer } from "../server/options.ts";
 import { ApiClient } from "./client/api-client.ts";
 import { isFoundByDefault } from "./client/credentials.ts";
 import { describeLink, newConsoleLink } from "./client/sign-in-link.ts";
 import { colors, print } from "./output/streams.ts";
-import { shellWords } from "./output/text.ts";
 
 /** Whoever reads this line first can act as the admin. */
 export async function signInLine({ admin }: RunningServer): Promise<string | undefined> {

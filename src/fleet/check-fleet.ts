@@ -2,9 +2,9 @@ import type { Offering } from "../model/cloud.ts";
 import { type FleetSpec, PROVIDERS } from "../model/config/fleet.ts";
 import { AWS_PLACE } from "../model/config/providers/aws.ts";
 import { AZURE_PLACE } from "../model/config/providers/azure.ts";
-import { dollars } from "../model/fleet-wait.ts";
 import { type FieldPath, type Problem, quote } from "../model/refusal.ts";
 import { suggest } from "../model/spelling.ts";
+import { dollars } from "../model/words.ts";
 import { capOf } from "./market.ts";
 import { settingsOf } from "./settings.ts";
 

@@ -4,7 +4,8 @@ import { formatDuration } from "./duration.ts";
 import { adviceOnFleet } from "./fleet-wait.ts";
 import { formatMillis } from "./quantity.ts";
 import type { Misfit, Mismatch, Shortage, UnmetNeed, WaitReason } from "./wait-reason.ts";
-import { amountOf, counted, cpus, describeFree } from "./wait-words.ts";
+import { amountOf, cpus, describeFree } from "./wait-words.ts";
+import { counted } from "./words.ts";
 
 const MOST_SHARES_NAMED = 5;
 

@@ -1,4 +1,5 @@
 import type { CloudFailure, VmPriority } from "./cloud.ts";
+import { dollars } from "./words.ts";
 
 /** Why a fleet buys nothing for a job, or at all. */
 export type FleetBlock =
@@ -23,11 +24,6 @@ export type FleetWait =
   | { readonly cause: "unseen" }
   /** The jobs ahead of it already take all that its share, queue or group may run. */
   | { readonly cause: "limits" };
-
-/** In cents, and below a dollar with the five decimals that a price may have. */
-export function dollars(amount: number): string {
-  return `$${amount >= 1 ? amount.toFixed(2) : amount.toFixed(5).replace(/0{1,3}$/, "")}`;
-}
 
 const FAILURE_WORDS: Readonly<Record<CloudFailure["kind"], string>> = {
   capacity: "the cloud has no capacity",

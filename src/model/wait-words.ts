@@ -10,6 +10,7 @@ import {
   type UnmetNeed,
   type WaitReason,
 } from "./wait-reason.ts";
+import { counted } from "./words.ts";
 
 const MOST_IDS_NAMED = 3;
 
@@ -28,10 +29,6 @@ const UNMET_WORDS: Readonly<Record<UnmetNeed, (group: string, detail?: string) =
   cluster: (group, field) => `${field} can be had only in a pod, and ${group} is not a Kubernetes group`,
   account: (group) => `its member has no Unix account that ${group} could run it as`,
 };
-
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
-}
 
 /** Exact to the MiB, because a job may miss a node by less than a rounded GiB shows. */
 const mebibytes = (bytes: number): string => `${Math.floor(bytes / 2 ** 20).toLocaleString("en-US")} MiB`;
@@ -152,7 +149,7 @@ export function describeWait(reason: WaitReason): string {
       return `${waiting} under its share's limit of ${limit}, with ${used} running`;
     }
     case "reservation": {
-      const shares = reason.activeShares === 1 ? "1 active share" : `${reason.activeShares} active shares`;
+      const shares = counted(reason.activeShares, "active share");
       const usable = `the compute reservation leaves ${cpus(reason.usableMillis)} usable for ${shares}`;
       return reason.askedMillis > reason.usableMillis
         ? `Waiting until the queue runs nothing: it asks for ${cpus(reason.askedMillis)}, and ${usable}`

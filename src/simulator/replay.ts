@@ -4,7 +4,7 @@ import { EMPTY_SNAPSHOT } from "../engine/store.ts";
 import { Heap, type HeapItem } from "../model/heap.ts";
 import type { Exit } from "../model/outcome.ts";
 import { Refusal } from "../model/refusal.ts";
-import { counted } from "../model/wait-words.ts";
+import { counted } from "../model/words.ts";
 import { FairSharePolicy } from "../scheduler/fair-share/policy.ts";
 import { type FleetBill, FleetReplay } from "./fleets/fleet-replay.ts";
 import { Bookings } from "./policies/bookings.ts";

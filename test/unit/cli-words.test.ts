@@ -6,10 +6,11 @@ import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { parseKind } from "../../src/cli/config-kind.ts";
 import { type Column, renderTable } from "../../src/cli/output/table.ts";
-import { printable, shellWords } from "../../src/cli/output/text.ts";
+import { printable } from "../../src/cli/output/text.ts";
 import { sbatchWarnings } from "../../src/cli/submission/sbatch.ts";
 import { describeSubmitter } from "../../src/cli/submission/submitter.ts";
 import { jobRequestSchema } from "../../src/model/job-request.ts";
+import { shellWords } from "../../src/model/words.ts";
 
 const COLUMNS: Column<[string, number]>[] = [
   { title: "NAME", text: ([name]) => name, shrinksTo: 6 },

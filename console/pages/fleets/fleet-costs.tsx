@@ -1,18 +1,18 @@
 import type { ReactNode } from "react";
-import type { FleetRow } from "../../../src/server/api/fleet-replies.ts";
+import { describeChoice } from "../../../src/model/words.ts";
+import type { FleetRow, FleetVm } from "../../../src/server/api/fleet-replies.ts";
 import { amount, counted, dollars, percent, price } from "../../format.ts";
 import { Meter } from "../../parts/meter.tsx";
 import { ShareName, Swatch, shareColour } from "../../parts/share-colour.tsx";
-import { describeOffering, type Vm } from "./offering.ts";
 
 const MOST_SHARES = 6;
 
 /** For each offering that it has VMs of: how many, and the dearest. */
-function offeringsOf(vms: readonly Vm[]): [name: string, { count: number; dearest: Vm }][] {
-  const offerings = new Map<string, { count: number; dearest: Vm }>();
+function offeringsOf(vms: readonly FleetVm[]): [name: string, { count: number; dearest: FleetVm }][] {
+  const offerings = new Map<string, { count: number; dearest: FleetVm }>();
   for (const vm of vms.filter(({ state }) => state !== "deallocated")) {
-    const { count, dearest } = offerings.get(describeOffering(vm)) ?? { count: 0, dearest: vm };
-    offerings.set(describeOffering(vm), {
+    const { count, dearest } = offerings.get(describeChoice(vm)) ?? { count: 0, dearest: vm };
+    offerings.set(describeChoice(vm), {
       count: count + 1,
       dearest: vm.pricePerHour > dearest.pricePerHour ? vm : dearest,
     });

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { describeChoice } from "../../../src/model/words.ts";
 import type { FleetRow } from "../../../src/server/api/fleet-replies.ts";
 import { post } from "../../api/client.ts";
 import { useKey } from "../../api/heartbeat.ts";
@@ -12,7 +13,6 @@ import { Stat, Stats } from "../../parts/stat.tsx";
 import { Notice } from "../../parts/states.tsx";
 import { Time } from "../../parts/time.tsx";
 import { Prices, Spending } from "./fleet-costs.tsx";
-import { describeOffering } from "./offering.ts";
 import { VmTable } from "./vm-table.tsx";
 
 interface FleetProps {
@@ -96,14 +96,14 @@ function Troubles({ fleet: { state, notBuying, failures, barred, orders } }: Fle
         </Notice>
       ))}
       {barred.map((bar) => (
-        <Notice key={describeOffering(bar)}>
-          <strong>Avoiding {describeOffering(bar)}.</strong> {sentence(bar.message)} It tries again{" "}
+        <Notice key={describeChoice(bar)}>
+          <strong>Avoiding {describeChoice(bar)}.</strong> {sentence(bar.message)} It tries again{" "}
           <Time at={bar.retryAt} expected />.
         </Notice>
       ))}
       {orders.length > 0 && (
         <Notice tone="accent">
-          <strong>On order:</strong> {orders.map((order) => `${order.count} ${describeOffering(order)}`).join(", ")}.
+          <strong>On order:</strong> {orders.map((order) => `${order.count} ${describeChoice(order)}`).join(", ")}.
         </Notice>
       )}
     </div>

@@ -1,16 +1,15 @@
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
-import type { FleetRow } from "../../../src/server/api/fleet-replies.ts";
+import type { FleetRow, FleetVm } from "../../../src/server/api/fleet-replies.ts";
 import { amount, capitalised, counted, price } from "../../format.ts";
 import { Badge, type Tone } from "../../parts/badge.tsx";
 import { Button } from "../../parts/button.tsx";
 import { Table, TableFooter } from "../../parts/table.tsx";
 import { Time } from "../../parts/time.tsx";
-import type { Vm } from "./offering.ts";
 
 const FIRST_ROWS = 12;
 const MORE_ROWS = 100;
-const STATE_TONES: Readonly<Record<Vm["state"], Tone>> = {
+const STATE_TONES: Readonly<Record<FleetVm["state"], Tone>> = {
   booting: "accent",
   ready: "good",
   draining: "warn",
@@ -18,7 +17,7 @@ const STATE_TONES: Readonly<Record<Vm["state"], Tone>> = {
   deleting: "neutral",
 };
 
-function VmRow({ vm }: { readonly vm: Vm }): ReactNode {
+function VmRow({ vm }: { readonly vm: FleetVm }): ReactNode {
   const { id, simulated, state, leaving, size, zone, priority, pricePerHour, node, jobs, launchedAt } = vm;
   return (
     <tr>

@@ -1,9 +1,9 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useLayoutEffect, useMemo, useRef, useState } from "react";
+import { shortId } from "../../../src/model/words.ts";
 import type { JobDetail } from "../../../src/server/api/replies.ts";
 import { stream } from "../../api/client.ts";
 import { amount, bytes, sentence } from "../../format.ts";
-import { shortId } from "../../names.ts";
 import { Button } from "../../parts/button.tsx";
 import { Card } from "../../parts/card.tsx";
 import { Empty, ErrorNotice, Loading } from "../../parts/states.tsx";

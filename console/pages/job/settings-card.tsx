@@ -1,9 +1,10 @@
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
+import { shellWords, shortId } from "../../../src/model/words.ts";
 import type { JobDetail } from "../../../src/server/api/replies.ts";
 import { withQuery } from "../../api/client.ts";
 import { amount, bytes, duration } from "../../format.ts";
-import { shortId, visible } from "../../names.ts";
+import { visible } from "../../names.ts";
 import { Card } from "../../parts/card.tsx";
 import { Facts } from "../../parts/facts.tsx";
 
@@ -16,7 +17,6 @@ function Code({ text }: { readonly text: string }): ReactNode {
   );
 }
 
-const quoted = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 const pairsOf = (values: object): string[] => Object.entries(values).map(([name, value]) => `${name}=${value}`);
 
 function Pod({ template }: { readonly template: unknown }): ReactNode {
@@ -51,7 +51,7 @@ export function SettingsCard({ job }: { readonly job: JobDetail }): ReactNode {
     <Card title="Settings">
       <Facts
         facts={[
-          ["Command", job.command.length > 0 && <Code text={job.command.map(quoted).join(" ")} />],
+          ["Command", job.command.length > 0 && <Code text={shellWords(job.command)} />],
           ["Image", job.image && <Code text={job.image} />],
           ["Definition", job.definition],
           ["Parameters", lines(job.parameters)],

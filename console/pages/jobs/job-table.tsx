@@ -1,7 +1,8 @@
 import { memo, type ReactNode } from "react";
 import { Link } from "wouter";
+import { shortId } from "../../../src/model/words.ts";
 import type { JobSummary } from "../../../src/server/api/replies.ts";
-import { shortId, visible } from "../../names.ts";
+import { visible } from "../../names.ts";
 import { StatusBadge } from "../../parts/badge.tsx";
 import { ShareName } from "../../parts/share-colour.tsx";
 import { Table } from "../../parts/table.tsx";

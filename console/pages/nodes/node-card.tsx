@@ -1,9 +1,10 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { isCountedInBytes } from "../../../src/model/quantity.ts";
+import { shortId } from "../../../src/model/words.ts";
 import type { NodeRow } from "../../../src/server/api/replies.ts";
 import { amount, bytes, capitalised, counted } from "../../format.ts";
-import { shortId, visible } from "../../names.ts";
+import { visible } from "../../names.ts";
 import { Badge } from "../../parts/badge.tsx";
 import { Card } from "../../parts/card.tsx";
 import { Facts } from "../../parts/facts.tsx";

@@ -3,9 +3,9 @@ import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import { Refusal } from "../../model/refusal.ts";
 import { systemReason } from "../../model/system-reason.ts";
+import { shellWords } from "../../model/words.ts";
 import type { Credentials } from "../../server/options.ts";
 import { badUsage } from "../flag-values.ts";
-import { shellWords } from "../output/text.ts";
 
 const VARIABLES = ["FAIRLEAD_ENDPOINT", "FAIRLEAD_ACCESS_KEY_ID", "FAIRLEAD_SECRET_ACCESS_KEY"] as const;
 

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { counted, shellWords } from "../../model/words.ts";
 import type { DoctorReply } from "../../server/api/doctor-routes.ts";
 import { connect } from "../client/api-client.ts";
 import { addCommand, type CommonFlags, flagsOf } from "../declare.ts";
@@ -6,8 +7,7 @@ import { EXIT_FAILURE, placingProblems } from "../failure.ts";
 import { placeAmong, requireDocuments } from "../files/read-documents.ts";
 import { collect } from "../flag-values.ts";
 import { colors, print, printJson } from "../output/streams.ts";
-import { printable, shellWords } from "../output/text.ts";
-import { counted } from "../output/units.ts";
+import { printable } from "../output/text.ts";
 
 type Check = DoctorReply["subjects"][number]["checks"][number];
 

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { quote } from "../../model/refusal.ts";
+import { shellWords } from "../../model/words.ts";
 import { saveProfile } from "../aws/named-profile.ts";
 import { awsFiles, readOwnSetup } from "../aws/own-setup.ts";
 import { planShell, type ShellChoices, type Variables } from "../aws/shell-plan.ts";
@@ -8,7 +9,7 @@ import { findTarget, type Target } from "../client/credentials.ts";
 import { addCommand, type CommonFlags, flagsOf } from "../declare.ts";
 import { badUsage, choice } from "../flag-values.ts";
 import { note, print, printJson, warn } from "../output/streams.ts";
-import { printable, shellWords } from "../output/text.ts";
+import { printable } from "../output/text.ts";
 
 const SHELLS = ["sh", "bash", "zsh", "fish"] as const;
 

@@ -1,15 +1,14 @@
 import type { Command } from "commander";
 import { formatDuration } from "../../model/duration.ts";
-import { dollars } from "../../model/fleet-wait.ts";
 import { formatBytes } from "../../model/quantity.ts";
+import { dollars, shellWords, shortId } from "../../model/words.ts";
 import type { JobDetail } from "../../server/api/replies.ts";
 import { connect, route } from "../client/api-client.ts";
 import { addCommand, type CommonFlags, flagsOf } from "../declare.ts";
 import { renderApplied } from "../output/applied-rules.ts";
-import { describeChildren, paintStatus, runTime, shortId } from "../output/job-words.ts";
+import { describeChildren, paintStatus, runTime } from "../output/job-words.ts";
 import { print, printJson } from "../output/streams.ts";
 import { type Column, type Field, renderFields, renderTable } from "../output/table.ts";
-import { shellWords } from "../output/text.ts";
 import { ago, amount, fromNow, localTime } from "../output/units.ts";
 
 const ATTEMPT_COLUMNS: readonly Column<JobDetail["history"][number]>[] = [

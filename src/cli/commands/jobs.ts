@@ -1,12 +1,13 @@
 import type { Command } from "commander";
 import { JOB_STATUSES, type JobStatus } from "../../model/job-status.ts";
+import { shortId } from "../../model/words.ts";
 import type { JobSummary } from "../../server/api/replies.ts";
 import type { ApiClient } from "../client/api-client.ts";
 import { listJobs } from "../client/job-pages.ts";
 import { addCommand, flagsOf } from "../declare.ts";
 import { atQueryFlag, placingProblems } from "../failure.ts";
 import { choice, wholeNumber } from "../flag-values.ts";
-import { describeChildren, paintStatus, runTime, shortId } from "../output/job-words.ts";
+import { describeChildren, paintStatus, runTime } from "../output/job-words.ts";
 import { type Column, renderTable } from "../output/table.ts";
 import { ago, fromNow } from "../output/units.ts";
 import { type Listing, type ListingFlags, showListing, WATCH_FLAG } from "../watch/listing.ts";

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { describeProblem, type Problem } from "../../model/refusal.ts";
+import { shellWords } from "../../model/words.ts";
 import type { KeyList, KeyRow, NewKey } from "../../server/api/replies.ts";
 import { readOwnSetup } from "../aws/own-setup.ts";
 import { connect, route } from "../client/api-client.ts";
@@ -9,7 +10,6 @@ import { readText, STANDARD_INPUT } from "../files/read-text.ts";
 import { badUsage, collect } from "../flag-values.ts";
 import { note, print, printJson, warn } from "../output/streams.ts";
 import { type Column, renderFields, renderTable } from "../output/table.ts";
-import { shellWords } from "../output/text.ts";
 import { localTime } from "../output/units.ts";
 import { ask } from "../prompt.ts";
 

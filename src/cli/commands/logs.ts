@@ -1,13 +1,12 @@
 import type { Command } from "commander";
 import { isFinished } from "../../model/job-status.ts";
 import { Refusal } from "../../model/refusal.ts";
+import { counted, shortId } from "../../model/words.ts";
 import { connect } from "../client/api-client.ts";
 import { addCommand, type CommonFlags, flagsOf } from "../declare.ts";
 import { wholeNumber } from "../flag-values.ts";
-import { shortId } from "../output/job-words.ts";
 import { hint, printJson } from "../output/streams.ts";
 import { printable } from "../output/text.ts";
-import { counted } from "../output/units.ts";
 import { copyLog, writerTo } from "../watch/job-logs.ts";
 import { JobWatcher, summaryOf } from "../watch/job-watcher.ts";
 

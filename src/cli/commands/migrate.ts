@@ -1,11 +1,11 @@
 import type { Command } from "commander";
+import { counted } from "../../model/words.ts";
 import { defaultDataDirectory, namedDataDirectory } from "../client/credentials.ts";
 import { namedDatabase } from "../database-flag.ts";
 import { addCommand, type CommonFlags, flagsOf } from "../declare.ts";
 import { badUsage } from "../flag-values.ts";
 import { ProgressBar } from "../output/progress-bar.ts";
 import { print, printJson, warn } from "../output/streams.ts";
-import { counted } from "../output/units.ts";
 
 interface MigrateFlags extends CommonFlags {
   readonly database?: string;

@@ -3,15 +3,15 @@ import type { Command } from "commander";
 import { formatBytes } from "../../model/quantity.ts";
 import { quote } from "../../model/refusal.ts";
 import { suggest } from "../../model/spelling.ts";
+import { counted, shortId } from "../../model/words.ts";
 import type { NodeChange, NodeList, NodeRow } from "../../server/api/replies.ts";
 import { type ApiClient, connect, route } from "../client/api-client.ts";
 import { addCommand, type CommonFlags, flagsOf } from "../declare.ts";
 import { badUsage } from "../flag-values.ts";
-import { shortId } from "../output/job-words.ts";
 import { print, printJson } from "../output/streams.ts";
 import { type Column, renderTable } from "../output/table.ts";
 import { printable } from "../output/text.ts";
-import { ago, amount, counted, fromNow } from "../output/units.ts";
+import { ago, amount, fromNow } from "../output/units.ts";
 
 const POLL_MS = 200;
 

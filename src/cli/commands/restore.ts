@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Command } from "commander";
+import { counted } from "../../model/words.ts";
 import { describeDatabase } from "../../store/postgres-url.ts";
 import { defaultDataDirectory, namedDataDirectory } from "../client/credentials.ts";
 import { namedDatabase } from "../database-flag.ts";
@@ -9,7 +10,6 @@ import { addCommand, type CommonFlags, flagsOf } from "../declare.ts";
 import { badUsage } from "../flag-values.ts";
 import { ProgressBar } from "../output/progress-bar.ts";
 import { print, printJson, warn } from "../output/streams.ts";
-import { counted } from "../output/units.ts";
 import { discardingAfter } from "../scratch.ts";
 
 interface RestoreFlags extends CommonFlags {

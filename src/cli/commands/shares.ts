@@ -1,12 +1,12 @@
 import type { Command } from "commander";
-import { dollars } from "../../model/fleet-wait.ts";
+import { dollars, percent } from "../../model/words.ts";
 import type { ShareList, ShareRow } from "../../server/api/replies.ts";
 import type { ApiClient } from "../client/api-client.ts";
 import { addCommand, flagsOf } from "../declare.ts";
 import { atQueryFlag, placingProblems } from "../failure.ts";
 import { colors } from "../output/streams.ts";
 import { type Column, renderTable } from "../output/table.ts";
-import { amount, percent } from "../output/units.ts";
+import { amount } from "../output/units.ts";
 import { type Listing, type ListingFlags, showListing, WATCH_FLAG } from "../watch/listing.ts";
 
 interface SharesFlags extends ListingFlags {

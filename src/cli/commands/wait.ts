@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import { formatDuration, parseDurationMs } from "../../model/duration.ts";
 import { isFinished } from "../../model/job-status.ts";
+import { counted } from "../../model/words.ts";
 import type { JobSummary } from "../../server/api/replies.ts";
 import { connect } from "../client/api-client.ts";
 import { addCommand, type CommonFlags, flagsOf } from "../declare.ts";
@@ -9,7 +10,6 @@ import { EXIT_FAILURE } from "../failure.ts";
 import { parsedFlag } from "../flag-values.ts";
 import { describeJob } from "../output/job-words.ts";
 import { note, print, printJson } from "../output/streams.ts";
-import { counted } from "../output/units.ts";
 import { JobWatcher, summaryOf } from "../watch/job-watcher.ts";
 
 /** A timer set for longer than about 24 days fires at once. */

@@ -1,9 +1,10 @@
 import type { Command } from "commander";
+import { shortId } from "../../model/words.ts";
 import type { WhyReply } from "../../server/api/why-replies.ts";
 import { connect, route } from "../client/api-client.ts";
 import { addCommand, type CommonFlags, flagsOf } from "../declare.ts";
 import { renderExplanation } from "../output/explanation.ts";
-import { paintStatus, shortId } from "../output/job-words.ts";
+import { paintStatus } from "../output/job-words.ts";
 import { print, printJson } from "../output/streams.ts";
 import { printable } from "../output/text.ts";
 

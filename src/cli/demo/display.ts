@@ -1,12 +1,12 @@
 import { fileURLToPath } from "node:url";
 import { formatDuration } from "../../model/duration.ts";
 import { packageFile } from "../../model/package-file.ts";
+import { percent, shellWords } from "../../model/words.ts";
 import type { ShareRow } from "../../server/api/replies.ts";
 import { RedrawnText } from "../output/redrawn-text.ts";
 import { colors, isTerminal, print } from "../output/streams.ts";
 import { type Column, renderTable } from "../output/table.ts";
-import { shellWords } from "../output/text.ts";
-import { bar, percent } from "../output/units.ts";
+import { bar } from "../output/units.ts";
 import { DEMO } from "./documents.ts";
 
 const BAR_WIDTH = 21;

@@ -6,8 +6,8 @@ import { DEFAULT_PROFILE } from "../../model/config/placement-profile.ts";
 import { formatDuration } from "../../model/duration.ts";
 import { HOST_IMAGE } from "../../model/job-spec.ts";
 import type { Policy } from "../../model/policy/policy.ts";
+import { shellWords } from "../../model/words.ts";
 import { type Column, renderTable } from "./table.ts";
-import { shellWords } from "./text.ts";
 
 type DocumentOf<Kind extends ConfigKind> = Extract<StoredDocument, { kind: Kind }>;
 

@@ -1,8 +1,9 @@
+import { counted } from "../../model/words.ts";
 import type { Explanation } from "../../server/api/why-replies.ts";
 import { colors } from "./streams.ts";
 import { type Column, renderTable } from "./table.ts";
 import { printable } from "./text.ts";
-import { amount, counted, fromNow, localTime } from "./units.ts";
+import { amount, fromNow, localTime } from "./units.ts";
 
 type Placement = NonNullable<Explanation["placement"]>;
 type NodeScore = Placement["nodes"][number];

@@ -1,23 +1,17 @@
 import { formatDuration } from "../../model/duration.ts";
-import { dollars } from "../../model/fleet-wait.ts";
-import type { FleetRow } from "../../server/api/fleet-replies.ts";
+import { counted, describeChoice, dollars, percent } from "../../model/words.ts";
+import type { FleetRow, FleetVm } from "../../server/api/fleet-replies.ts";
 import { type Column, type Field, renderFields, renderTable } from "./table.ts";
 import { printable } from "./text.ts";
-import { ago, counted, fromNow, percent } from "./units.ts";
+import { ago, fromNow } from "./units.ts";
 
-type Vm = FleetRow["vms"][number];
-
-function describeCount({ vms, capacity }: FleetRow, priority: Vm["priority"]): string | null {
+function describeCount({ vms, capacity }: FleetRow, priority: FleetVm["priority"]): string | null {
   const owned = vms.filter((vm) => vm.priority === priority).length;
   return owned + capacity[priority] > 0 ? `${owned} / ${capacity[priority]}` : null;
 }
 
 function describeBudget({ budget }: FleetRow): string | null {
   return budget && `${dollars(budget.spent)} of ${dollars(budget.amount)} per ${budget.per}`;
-}
-
-function describeChoice({ priority, size, zone }: Pick<Vm, "priority" | "size" | "zone">): string {
-  return `${priority} ${size}${zone && ` in zone ${zone}`}`;
 }
 
 const FLEET_COLUMNS: readonly Column<FleetRow>[] = [
@@ -37,7 +31,7 @@ const FLEET_COLUMNS: readonly Column<FleetRow>[] = [
   { title: "BUDGET", text: describeBudget, optional: true },
 ];
 
-const VM_COLUMNS: readonly Column<Vm>[] = [
+const VM_COLUMNS: readonly Column<FleetVm>[] = [
   { title: "VM", text: ({ id, simulated }) => (simulated ? `${id} (simulated)` : id) },
   { title: "SIZE", text: ({ size }) => size },
   { title: "ZONE", text: ({ zone }) => zone, optional: true },

@@ -1,15 +1,11 @@
 import { formatDuration } from "../../model/duration.ts";
 import type { JobStatus } from "../../model/job-status.ts";
+import { shortId } from "../../model/words.ts";
 import type { JobSummary } from "../../server/api/replies.ts";
 import { colors } from "./streams.ts";
 import { printable } from "./text.ts";
 
 export type ArraySummary = NonNullable<JobSummary["array"]>;
-
-/** Enough of an id to be a unique prefix in practice. An array's child keeps its index. */
-export function shortId(id: string): string {
-  return id.replace(/^([^:]{8})[^:]*/, "$1");
-}
 
 export function paintStatus(text: string, { status }: { readonly status: JobStatus }): string {
   if (status === "SUCCEEDED") return colors.green(text);

@@ -1,9 +1,10 @@
 import { formatBytes } from "../../model/quantity.ts";
 import type { ResourceName } from "../../model/resources.ts";
+import { counted } from "../../model/words.ts";
 import type { PackReport, UnplacedShape } from "../../simulator/pack.ts";
 import { print } from "./streams.ts";
 import { type Column, renderFields, renderTable } from "./table.ts";
-import { amount, counted } from "./units.ts";
+import { amount } from "./units.ts";
 
 function whyUnplaced({ fitsAnEmptyNode, nodesRemoved }: UnplacedShape): string {
   const counts = Object.entries(nodesRemoved).sort(([, a], [, b]) => b - a);

@@ -28,8 +28,3 @@ export function truncate(text: string, width: number): string {
   while (characters.length > 0 && widthOf(characters.join("")) > width - 3) characters.pop();
   return `${characters.join("")}...`;
 }
-
-/** A command line as a POSIX shell would read it back. */
-export function shellWords(words: readonly string[]): string {
-  return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
-}

@@ -1,11 +1,5 @@
 import { formatDuration } from "../../model/duration.ts";
 
-export { counted } from "../../model/wait-words.ts";
-
-export function percent(fraction: number): string {
-  return fraction > 0 && fraction < 0.005 ? "<1%" : `${Math.round(fraction * 100)}%`;
-}
-
 /** CPUs or GPUs, without the noise that adding fractions leaves. */
 export function amount(count: number): string {
   return String(Number(count.toFixed(count < 1 ? 3 : 2)));

@@ -1,15 +1,14 @@
 import type { JobPod } from "../../model/job-spec.ts";
 import { DISK, GPU, STANDARD_RESOURCES } from "../../model/resources.ts";
+import { shellWords, shortId } from "../../model/words.ts";
 import type { ForecastReply, SubmittedReply } from "../../server/api/replies.ts";
 import type { ApiClient } from "../client/api-client.ts";
 import type { CommonFlags } from "../declare.ts";
 import { placingProblems } from "../failure.ts";
 import { renderApplied } from "../output/applied-rules.ts";
 import { renderExplanation } from "../output/explanation.ts";
-import { shortId } from "../output/job-words.ts";
 import { hint, note, print, printJson, warn } from "../output/streams.ts";
 import { renderFields } from "../output/table.ts";
-import { shellWords } from "../output/text.ts";
 import type { Submission } from "./submission.ts";
 
 /** Always under an idempotency key, so that it can be sent again if a failover cuts it off. */

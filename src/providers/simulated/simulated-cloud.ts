@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { Choice, CloudFailure, CloudVm, Delivery, Offering, Order } from "../../model/cloud.ts";
 import { type SimulatedSettings, spanMs } from "../../model/config/providers/simulated.ts";
 import { HOUR_MS } from "../../model/duration.ts";
-import { dollars } from "../../model/fleet-wait.ts";
+import { dollars } from "../../model/words.ts";
 import { Listing } from "./listing.ts";
 
 const NEVER = Number.POSITIVE_INFINITY;

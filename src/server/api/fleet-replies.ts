@@ -52,5 +52,6 @@ export const fleetRow = z.object({
 
 export const fleetList = z.object({ fleets: z.array(fleetRow) });
 
+export type FleetVm = z.output<typeof vmRow>;
 export type FleetRow = z.output<typeof fleetRow>;
 export type FleetList = z.output<typeof fleetList>;

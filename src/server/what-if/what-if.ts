@@ -1,8 +1,8 @@
 import { open, rm, writeFile } from "node:fs/promises";
 import { parseDurationMs } from "../../model/duration.ts";
-import { counted } from "../../model/wait-words.ts";
 import type { WhatIfFindings, WhatIfProgress, WhatIfResult } from "../../model/what-if.ts";
 import type { WhatIfSetting } from "../../model/what-if-input.ts";
+import { counted } from "../../model/words.ts";
 import { inChunks } from "../export/export-text.ts";
 import type { Services } from "../service/services.ts";
 import { HistoryReader } from "./history-reader.ts";

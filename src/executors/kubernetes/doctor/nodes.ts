@@ -3,7 +3,7 @@ import type { GroupTemplate } from "../../../model/group-template.ts";
 import { formatBytes, formatMillis } from "../../../model/quantity.ts";
 import { selects } from "../../../model/selectors.ts";
 import { formatTaint, isTolerated, type Taint } from "../../../model/taints.ts";
-import { counted } from "../../../model/wait-words.ts";
+import { counted } from "../../../model/words.ts";
 import { amountOf, type Quantities } from "../watch/amounts.ts";
 import type { Finding } from "./check.ts";
 import type { Examination } from "./examination.ts";
