@@ -6,9 +6,9 @@ import { type CueResult, type CueRun, runCue } from "./cue-process.ts";
 import { CALLS_EXPRESSION, callOf } from "./cue-processing.ts";
 import { declares, externLine, mentions, RULE, reactsToMissingData, wrapped } from "./cue-source.ts";
 import { withDeadline } from "./deadline.ts";
-import { Gate } from "./gate.ts";
 import { HttpLookups } from "./http-lookups.ts";
 import { parseJsonObject } from "./json-object.ts";
+import { WaitingRoom } from "./waiting-room.ts";
 
 export interface CueLimits {
   /** For each run of the program, not counting the wait for its turn. */
@@ -36,12 +36,12 @@ function jsonForCue(value: unknown): string {
 /** Evaluates raw CUE rules with the `cue` program, which it looks for on the PATH at each use. */
 export class CueProgram {
   readonly #limits: CueLimits;
-  readonly #gate: Gate;
+  readonly #waitingRoom: WaitingRoom;
   readonly #http: HttpLookups;
 
   constructor(overrides: Partial<CueLimits> = {}, http: HttpLookups = new HttpLookups()) {
     this.#limits = { ...LIMITS, ...overrides };
-    this.#gate = new Gate(this.#limits.processes, this.#limits.waiting);
+    this.#waitingRoom = new WaitingRoom(this.#limits.processes, this.#limits.waiting);
     this.#http = http;
   }
 
@@ -94,7 +94,7 @@ export class CueProgram {
   async #run(run: CueRun, signal: AbortSignal): Promise<CueResult> {
     const { deadlineMs, maxBytes } = this.#limits;
     try {
-      return await this.#gate.run(signal, () =>
+      return await this.#waitingRoom.run(signal, () =>
         withDeadline(deadlineMs, signal, (timed) => runCue(run, maxBytes, timed)),
       );
     } catch (error) {

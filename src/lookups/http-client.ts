@@ -1,6 +1,6 @@
-import { Gate } from "./gate.ts";
 import { exchange, type HttpRequest, type HttpResponse } from "./http-exchange.ts";
 import { redirectOf } from "./http-redirects.ts";
+import { WaitingRoom } from "./waiting-room.ts";
 
 export interface HttpLimits {
   /** For a whole look-up: waiting, logging in, redirects and the reply. */
@@ -23,12 +23,12 @@ const MOST_REDIRECTS = 3;
 /** Sends requests within the limits on connections, and follows their redirects. */
 export class HttpClient {
   readonly #limits: HttpLimits;
-  readonly #all: Gate;
-  readonly #byOrigin = new Map<string, Gate>();
+  readonly #all: WaitingRoom;
+  readonly #byOrigin = new Map<string, WaitingRoom>();
 
   constructor(limits: HttpLimits) {
     this.#limits = limits;
-    this.#all = new Gate(limits.connections, limits.waiting);
+    this.#all = new WaitingRoom(limits.connections, limits.waiting);
   }
 
   async send(first: HttpRequest, reach: "same origin" | "any origin", signal: AbortSignal): Promise<FinalResponse> {
@@ -45,14 +45,14 @@ export class HttpClient {
     throw new Error(`it redirects more than ${MOST_REDIRECTS} times`);
   }
 
-  /** The origin's own gate comes first, so that those waiting for a slow host hold nothing that others need. */
+  /** The origin's own room comes first, so that those waiting for a slow host hold nothing that others need. */
   async #inTurn(request: HttpRequest, signal: AbortSignal): Promise<HttpResponse> {
     const { origin } = request.url;
     const { connectionsPerOrigin, waiting, maxBytes } = this.#limits;
-    const gate = this.#byOrigin.get(origin) ?? new Gate(connectionsPerOrigin, waiting);
-    this.#byOrigin.set(origin, gate);
+    const room = this.#byOrigin.get(origin) ?? new WaitingRoom(connectionsPerOrigin, waiting);
+    this.#byOrigin.set(origin, room);
     try {
-      return await gate.run(signal, () => this.#all.run(signal, () => exchange(request, maxBytes, signal)));
+      return await room.run(signal, () => this.#all.run(signal, () => exchange(request, maxBytes, signal)));
     } finally {
       if (this.#byOrigin.get(origin)?.idle) this.#byOrigin.delete(origin);
     }

@@ -3,12 +3,12 @@ import { dirname } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import type { AttemptRef, Executor, LiveAttempt, Report } from "../../src/engine/executor.ts";
 import type { Provider } from "../../src/engine/provider.ts";
-import { CallLimit } from "../../src/executors/kubernetes/attempts/call-limit.ts";
 import { LogFiles } from "../../src/executors/local/log-files.ts";
 import { fenceExecutor, fenceProvider, inOrder } from "../../src/server/carry-over/fences.ts";
 import { LogSaver } from "../../src/server/carry-over/log-saver.ts";
 import { SavedLog } from "../../src/server/carry-over/saved-log.ts";
 import { SharedLogs } from "../../src/server/carry-over/shared-logs.ts";
+import { Gate } from "../../src/server/limits/gate.ts";
 import { LogChunks } from "../../src/store/log-chunks.ts";
 import { migrate } from "../../src/store/migrations.ts";
 import { PodIntents } from "../../src/store/pod-intents.ts";
@@ -39,7 +39,7 @@ function serverOn(sql: Sql, serverId: string) {
   const logs = new SharedLogs({ ...stores, isCurrent: () => false, mayBeElsewhere: async () => false });
   const closing = new AbortController();
   onTestFinished(() => closing.abort());
-  const site = { ...stores, saves: new CallLimit(1), reads: new CallLimit(1), closed: closing.signal };
+  const site = { ...stores, saves: new Gate(1), reads: new Gate(1), closed: closing.signal };
   return {
     ...stores,
     logs,

@@ -9,10 +9,10 @@ import { renderApplied } from "../output/applied-rules.ts";
 import { renderExplanation } from "../output/explanation.ts";
 import { hint, note, print, printJson, warn } from "../output/streams.ts";
 import { renderFields } from "../output/table.ts";
-import type { Submission } from "./submission.ts";
+import type { PreparedSubmission } from "./submission.ts";
 
 /** Always under an idempotency key, so that it can be sent again if a failover cuts it off. */
-export async function send(client: ApiClient, { request, place }: Submission): Promise<SubmittedReply> {
+export async function send(client: ApiClient, { request, place }: PreparedSubmission): Promise<SubmittedReply> {
   const keyed = { ...request, idempotencyKey: request.idempotencyKey ?? `cli:${crypto.randomUUID()}` };
   const reply = await placingProblems(client.post<SubmittedReply>("/jobs", keyed), place);
   return acknowledged({ ...reply, duplicate: reply.duplicate && keyed.idempotencyKey === request.idempotencyKey });
@@ -35,7 +35,7 @@ export function printSubmitted(reply: SubmittedReply, flags: CommonFlags): void 
   if (process.stdout.isTTY) hint(`Follow it: ${shellWords(["fairlead", ...data, "logs", "-f", shortId(reply.id)])}`);
 }
 
-export function askForecast(client: ApiClient, { request, place }: Submission): Promise<ForecastReply> {
+export function askForecast(client: ApiClient, { request, place }: PreparedSubmission): Promise<ForecastReply> {
   return placingProblems(client.post<ForecastReply>("/jobs/forecast", request), place);
 }
 

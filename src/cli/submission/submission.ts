@@ -10,7 +10,7 @@ import { describeSubmitter } from "./submitter.ts";
 /** A flag adds to these maps of a file, where it replaces any other field whole. */
 const MERGED_FIELDS = ["env", "labels", "parameters", "nodeSelector"] as const;
 
-export interface Submission {
+export interface PreparedSubmission {
   readonly request: JobRequest;
   /** Words a problem with the request in terms of the flag or the line that caused it. */
   place(problem: Problem): string;
@@ -59,7 +59,10 @@ function encodingWarnings(request: JobRequest): string[] {
 }
 
 /** Puts a request together from the flags, the Job file and the shell, and warns of what it leaves out. */
-export async function prepareSubmission(flags: SubmissionFlags, command: readonly string[]): Promise<Submission> {
+export async function prepareSubmission(
+  flags: SubmissionFlags,
+  command: readonly string[],
+): Promise<PreparedSubmission> {
   const file = flags.file === undefined ? undefined : await readJobFile(flags.file);
   const fromFlags = requestFromFlags(flags, command);
   const { submitter, warnings } = describeSubmitter(flags.cleanEnv ? {} : process.env);

@@ -9,11 +9,9 @@ import { describeFailure } from "./watch/failure-words.ts";
 import { Guests } from "./watch/guests.ts";
 import { Namespaces } from "./watch/namespaces.ts";
 import { NodeNews } from "./watch/node-news.ts";
-import type { NodeState } from "./watch/node-table.ts";
+import type { Readiness } from "./watch/node-table.ts";
 import { WATCH_TIMING, type WatchTiming } from "./watch/timing.ts";
 import { TOPOLOGIES_PATH, type Topology } from "./watch/topology.ts";
-
-export type { NodeState };
 
 export interface ClusterWatchOptions {
   readonly api: Reader;
@@ -87,7 +85,7 @@ export class ClusterWatch {
     if (!this.#isClosed) this.#namespaces.set(names);
   }
 
-  nodeState(name: string): NodeState {
+  nodeState(name: string): Readiness {
     return this.#nodes.isCurrent ? this.#nodeNews.table.stateOf(name) : { kind: "unknown" };
   }
 

@@ -2,10 +2,10 @@ import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AttemptRef, Executor, LiveAttempt, Report } from "../../engine/executor.ts";
 import type { LogPlaces } from "../../engine/job-logs.ts";
-import { CallLimit } from "../../executors/kubernetes/attempts/call-limit.ts";
 import { attemptName } from "../../executors/local/attempt-name.ts";
 import { errorMessage } from "../../executors/local/system-error.ts";
 import type { Exit } from "../../model/outcome.ts";
+import { Gate } from "../limits/gate.ts";
 import { type LogStores, SavedLog, type SavingSite } from "./saved-log.ts";
 
 const ROUND_MS = 5000;
@@ -36,7 +36,7 @@ export class LogSaver implements LogPlaces {
 
   constructor(options: LogSaverOptions) {
     this.#options = options;
-    const [saves, reads] = [new CallLimit(MOST_SAVES_AT_ONCE), new CallLimit(MOST_READS_AT_ONCE)];
+    const [saves, reads] = [new Gate(MOST_SAVES_AT_ONCE), new Gate(MOST_READS_AT_ONCE)];
     this.#site = { ...options, saves, reads, closed: AbortSignal.any([options.closing]) };
     setMaxListeners(0, this.#site.closed);
     void this.#goRound();

@@ -1,9 +1,9 @@
 import { mkdir, open, rename, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { AttemptRef } from "../../engine/executor.ts";
-import type { CallLimit } from "../../executors/kubernetes/attempts/call-limit.ts";
 import type { LogFiles } from "../../executors/local/log-files.ts";
 import type { LogChunk, LogChunks, LogHead } from "../../store/log-chunks.ts";
+import type { Gate } from "../limits/gate.ts";
 
 const CHUNK_BYTES = 256 * 1024;
 /** A running attempt's log is saved once this much is new, or this long after it was last saved. */
@@ -19,8 +19,8 @@ export interface LogStores {
 
 export interface SavingSite extends LogStores {
   /** These bound the memory in use, and leave connections for commits. */
-  readonly saves: CallLimit;
-  readonly reads: CallLimit;
+  readonly saves: Gate;
+  readonly reads: Gate;
   readonly closed: AbortSignal;
 }
 
@@ -58,7 +58,7 @@ export class SavedLog {
     this.#isFollowed = true;
     if (this.#isCurrent) return Promise.resolve();
     return this.#inTurn(async (head) => {
-      if (!this.#isCurrent) await this.#site.reads.run(() => this.#restore(head));
+      if (!this.#isCurrent) await this.#site.reads.pass(1, () => this.#restore(head));
       this.#isCurrent = true;
     });
   }
@@ -95,7 +95,7 @@ export class SavedLog {
 
   async #load(): Promise<LogHead> {
     const { files, chunks, serverId, reads } = this.#site;
-    const head = (await reads.run(() => chunks.head(this.#ref))) ?? NOTHING_SAVED;
+    const head = (await reads.pass(1, () => chunks.head(this.#ref))) ?? NOTHING_SAVED;
     this.#isCurrent = fileCovers(head, serverId, await files.size(this.#ref));
     this.#head = head;
     return head;
@@ -105,7 +105,7 @@ export class SavedLog {
     const { files, chunks, serverId, saves, closed } = this.#site;
     let head = from;
     do {
-      await saves.run(async () => {
+      await saves.pass(1, async () => {
         closed.throwIfAborted();
         const body = await files.read(this.#ref, head.size, Math.min(CHUNK_BYTES, size - head.size));
         const end = head.size + body.length;

@@ -8,7 +8,7 @@ import type { NodeStanding } from "../../scheduler/standings.ts";
 import type { Proposal } from "./proposal.ts";
 
 /** A queue with all that can affect it. */
-export interface Surroundings {
+export interface Scope {
   readonly setting: WhatIfSetting;
   readonly queues: ReadonlySet<string>;
   readonly notes: readonly string[];
@@ -44,7 +44,7 @@ function atItsBest({ closed: _closed, isDown: _isDown, evictionNotice: _notice, 
   };
 }
 
-export function surroundingsOf(engine: Engine, queue: string, proposal: Proposal): Surroundings {
+export function scopeOf(engine: Engine, queue: string, proposal: Proposal): Scope {
   const { config, scheduler, inventory } = engine;
   const standings = scheduler.nodes();
   const { queues, groups } = reachOf(queue, engine, standings);

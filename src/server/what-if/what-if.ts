@@ -8,7 +8,7 @@ import type { Services } from "../service/services.ts";
 import { HistoryReader } from "./history-reader.ts";
 import { MOST_JOBS, type Proposal, type WhatIfRequest, yamlOf } from "./proposal.ts";
 import { replayInProcess } from "./replay-process.ts";
-import { surroundingsOf } from "./setting.ts";
+import { scopeOf } from "./setting.ts";
 
 const DEFAULT_PERIOD = "7d";
 const NOTHING: WhatIfFindings = { comparison: null, leftOut: [], notes: [] };
@@ -44,7 +44,7 @@ async function findingsOf(task: WhatIfTask, setting: WhatIfSetting, reader: Hist
 export async function runWhatIf(task: WhatIfTask): Promise<WhatIfResult> {
   const { services, request, proposal, signal } = task;
   const { queue, period = DEFAULT_PERIOD, maxJobs = MOST_JOBS } = request;
-  const { setting, queues, notes } = surroundingsOf(services.writer.engine, queue, proposal);
+  const { setting, queues, notes } = scopeOf(services.writer.engine, queue, proposal);
   const toMs = Date.now();
   const fromMs = toMs - parseDurationMs(period);
   const onProgress = (fraction: number): void => task.onProgress({ stage: "reading", fraction });

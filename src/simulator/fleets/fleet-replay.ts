@@ -7,7 +7,7 @@ import { describeBlock } from "../../model/fleet-wait.ts";
 import type { NodeInfo } from "../../model/node.ts";
 import type { PoolNews } from "../../model/pool-news.ts";
 import { REPLAYER, type Scenario } from "../scenario.ts";
-import { type Lease, ReplayedFleet } from "./replayed-fleet.ts";
+import { type Rental, ReplayedFleet } from "./replayed-fleet.ts";
 
 const LEAST_PATIENCE_MS = 24 * HOUR_MS;
 
@@ -15,7 +15,7 @@ const LEAST_PATIENCE_MS = 24 * HOUR_MS;
 export interface FleetBill {
   readonly standing: FleetStanding;
   readonly atMs: number;
-  readonly leases: readonly Lease[];
+  readonly rentals: readonly Rental[];
 }
 
 const keyOf = ({ name, evictionNotice }: NodeInfo): string => `${name} ${evictionNotice}`;
@@ -85,8 +85,8 @@ export class FleetReplay {
 
   drawUpBills(nowMs: number, isBilled: (standing: FleetStanding) => boolean = () => true): void {
     for (const standing of this.#engine.fleets.standings(nowMs).filter(isBilled)) {
-      const { leases } = this.#fleets.get(standing.name) as ReplayedFleet;
-      this.#bills.set(standing.name, { standing, atMs: nowMs, leases });
+      const { rentals } = this.#fleets.get(standing.name) as ReplayedFleet;
+      this.#bills.set(standing.name, { standing, atMs: nowMs, rentals });
     }
   }
 

@@ -12,7 +12,7 @@ import { type Machine, SimulatedCloud } from "../../providers/simulated/simulate
 const USUAL_TIMES = { bootTime: "2m", noticeTime: "30s" };
 
 /** The time for which one VM was paid for, from its launch or restart. */
-export interface Lease {
+export interface Rental {
   readonly priority: VmPriority;
   readonly capacity: Resources;
   readonly fromMs: number;
@@ -27,9 +27,9 @@ export class ReplayedFleet {
   readonly cloud: SimulatedCloud;
   /** By `SIZE ZONE`, the node that a VM becomes. */
   readonly models: ReadonlyMap<string, NodeInfo>;
-  readonly leases: Lease[] = [];
+  readonly rentals: Rental[] = [];
   readonly #sizes: readonly string[];
-  #open = new Map<string, Lease>();
+  #open = new Map<string, Rental>();
 
   constructor(document: Fleet, seed: number | undefined) {
     const { metadata, spec } = document;
@@ -74,24 +74,24 @@ export class ReplayedFleet {
     // A fleet takes a VM for gone only once two lists lack it.
     fleets.hear(name, listed, nowMs);
     fleets.hear(name, listed, nowMs);
-    this.#reviewLeases(nowMs);
+    this.#reviewRentals(nowMs);
   }
 
   #modelOf({ size, zone }: Machine): NodeInfo {
     return this.models.get(`${size} ${zone}`) as NodeInfo;
   }
 
-  #reviewLeases(nowMs: number): void {
-    const open = new Map<string, Lease>();
+  #reviewRentals(nowMs: number): void {
+    const open = new Map<string, Rental>();
     for (const machine of this.cloud.state.machines) {
       const { id, priority, state } = machine;
       if (state === "deallocated") continue;
       const { capacity } = this.#modelOf(machine);
-      const lease = this.#open.get(id) ?? { priority, capacity, fromMs: nowMs, toMs: Number.POSITIVE_INFINITY };
-      if (!this.#open.has(id)) this.leases.push(lease);
-      open.set(id, lease);
+      const rental = this.#open.get(id) ?? { priority, capacity, fromMs: nowMs, toMs: Number.POSITIVE_INFINITY };
+      if (!this.#open.has(id)) this.rentals.push(rental);
+      open.set(id, rental);
     }
-    for (const [id, lease] of this.#open) if (!open.has(id)) lease.toMs = nowMs;
+    for (const [id, rental] of this.#open) if (!open.has(id)) rental.toMs = nowMs;
     this.#open = open;
   }
 }

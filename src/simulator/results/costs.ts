@@ -20,9 +20,9 @@ export interface Costs {
   readonly regularVmHours: number;
 }
 
-function hoursOf({ leases, atMs }: FleetBill, priority: VmPriority): number {
-  return leases
-    .filter((lease) => lease.priority === priority)
+function hoursOf({ rentals, atMs }: FleetBill, priority: VmPriority): number {
+  return rentals
+    .filter((rental) => rental.priority === priority)
     .reduce((sum, { fromMs, toMs }) => sum + Math.max(0, Math.min(toMs, atMs) - fromMs) / HOUR_MS, 0);
 }
 
@@ -57,9 +57,9 @@ export function shareCostsOf(bills: readonly FleetBill[]): Map<string, number> {
 export function meanCapacity(fixed: Resources, bills: readonly FleetBill[], schedule: Schedule): Resources {
   const capacity = noResources();
   addTo(capacity, fixed);
-  for (const lease of bills.flatMap(({ leases }) => leases)) {
-    const heldMs = Math.min(lease.toMs, schedule.toMs) - Math.max(lease.fromMs, schedule.fromMs);
-    if (heldMs > 0) addTo(capacity, lease.capacity, heldMs / (schedule.toMs - schedule.fromMs));
+  for (const rental of bills.flatMap(({ rentals }) => rentals)) {
+    const heldMs = Math.min(rental.toMs, schedule.toMs) - Math.max(rental.fromMs, schedule.fromMs);
+    if (heldMs > 0) addTo(capacity, rental.capacity, heldMs / (schedule.toMs - schedule.fromMs));
   }
   return capacity;
 }

@@ -7,7 +7,7 @@ import { hasEvictionNotice } from "./eviction-notices.ts";
 import { numaOf, type Topology } from "./topology.ts";
 
 /** `sinceMs` is when this server first saw it so, by its own clock. */
-export type NodeState =
+export type Readiness =
   | { readonly kind: "ready" }
   | { readonly kind: "unready"; readonly sinceMs: number }
   | { readonly kind: "gone" }
@@ -68,7 +68,7 @@ export class NodeTable {
     return [...this.#infos.values()].sort((one, other) => (one.name < other.name ? -1 : 1));
   }
 
-  stateOf(name: string): NodeState {
+  stateOf(name: string): Readiness {
     const facts = this.#facts.get(name);
     if (!facts) return { kind: "gone" };
     return facts.unreadySinceMs === undefined ? { kind: "ready" } : { kind: "unready", sinceMs: facts.unreadySinceMs };

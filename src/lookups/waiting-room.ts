@@ -1,7 +1,7 @@
 import { onAbort } from "./deadline.ts";
 
 /** Runs a few tasks at once, and keeps a bounded line of others in order of arrival. */
-export class Gate {
+export class WaitingRoom {
   readonly #width: number;
   readonly #longestLine: number;
   readonly #line = new Set<() => void>();
