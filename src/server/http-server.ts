@@ -1,4 +1,4 @@
-import { type AddressInfo, isIPv6 } from "node:net";
+import type { AddressInfo } from "node:net";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import Fastify, { type FastifyBaseLogger, type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
@@ -9,6 +9,7 @@ import { SessionFile } from "./auth/session-file.ts";
 import { isFromAwsClient, registerBatchApi, sendBatchError, unknownAwsRequest } from "./batch/batch-api.ts";
 import { registerRootRoute } from "./batch/root-route.ts";
 import { registerConsole } from "./console/console-files.ts";
+import { isLoopback, originOf } from "./hosts.ts";
 import type { ServerOptions } from "./options.ts";
 import type { Services } from "./service/services.ts";
 import { certifiedName, type Tls } from "./tls.ts";
@@ -112,13 +113,13 @@ export async function listen(
   log: FastifyBaseLogger,
 ): Promise<HttpServer> {
   const bound = await bind(app, { host, port }, "--port");
-  if (!tls && !/^(127\.|::1$)/.test(bound.address)) {
+  if (!tls && !isLoopback(bound.address)) {
     log.warn(`listening on ${host} without TLS, so keys cross the network in the clear; pass --tls-cert and --tls-key`);
   }
   const reachable = WILDCARD_HOSTS.get(host) ?? host;
   const name = tls ? certifiedName(tls, reachable) : reachable;
   return {
-    endpoint: `${tls ? "https" : "http"}://${isIPv6(name) ? `[${name}]` : name}:${bound.port}`,
+    endpoint: originOf(name, bound.port, tls !== undefined),
     port: bound.port,
     close: () => shutDown(app),
   };

@@ -15,13 +15,8 @@ interface GetFlags extends CommonFlags {
 }
 
 async function printYaml(documents: readonly StoredDocument[]): Promise<void> {
-  const { stringify } = await import("yaml");
-  // The library leaves text bare that Fairlead's own reader would take for an editor's slip.
-  const isRisky = (document: StoredDocument): boolean => /[“”„‘’\u00a0\u200b\u3000]/.test(JSON.stringify(document));
-  const texts = documents.map((document) =>
-    stringify(document, { lineWidth: 0, defaultStringType: isRisky(document) ? "QUOTE_DOUBLE" : "PLAIN" }),
-  );
-  process.stdout.write(texts.join("---\n"));
+  const { yamlOfDocuments } = await import("../../model/config/document-yaml.ts");
+  process.stdout.write(yamlOfDocuments(documents));
 }
 
 async function get(kind: ConfigKind, name: string | undefined, flags: GetFlags): Promise<void> {

@@ -2,6 +2,7 @@ import { mkdirSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import type { Command } from "commander";
 import type { KeyRow } from "../../server/api/replies.ts";
+import { isLoopback } from "../../server/hosts.ts";
 import type { Credentials } from "../../server/options.ts";
 import { ApiClient } from "../client/api-client.ts";
 import { loginFile } from "../client/credentials.ts";
@@ -14,8 +15,6 @@ import { writePrivateFile } from "../private-file.ts";
 import { ask } from "../prompt.ts";
 
 type LoginFlags = CommonFlags & Partial<Credentials>;
-
-const LOOPBACK = /^http:\/\/(localhost|127(\.\d+){3}|\[::1\])([:/]|$)/i;
 
 /** What was piped in: a key as JSON, or a secret alone. */
 async function readPiped(): Promise<Partial<Credentials>> {
@@ -42,7 +41,7 @@ async function gather(flags: LoginFlags): Promise<Credentials> {
 function warningsFor({ endpoint }: Credentials): string[] {
   const overriding = ["FAIRLEAD_ENDPOINT", "FAIRLEAD_DATA"].filter((name) => process.env[name]);
   const warnings = overriding.map((name) => `this login is not used while ${name} is set`);
-  if (/^http:/i.test(endpoint) && !LOOPBACK.test(endpoint)) {
+  if (/^http:/i.test(endpoint) && !isLoopback(new URL(endpoint).hostname)) {
     warnings.push("the key crosses the network unencrypted; start the server with --tls-cert and --tls-key");
   }
   return warnings;

@@ -2,6 +2,7 @@ import { X509Certificate } from "node:crypto";
 import { isIP } from "node:net";
 import { Refusal } from "../../model/refusal.ts";
 import type { WebhookFacts, WebhookReply } from "../../server/api/webhook-routes.ts";
+import { hostOf } from "../../server/hosts.ts";
 import { connect } from "../client/api-client.ts";
 import type { CommonFlags } from "../declare.ts";
 import { readText } from "../files/read-text.ts";
@@ -37,8 +38,7 @@ async function authorityIn(path: string): Promise<string> {
 
 /** Otherwise every call would fail, and with it every pod. */
 function checkCertified({ certificate }: WebhookFacts, address: URL | ServiceAddress): void {
-  const host =
-    address instanceof URL ? address.hostname.replace(/^\[|\]$/g, "") : `${address.name}.${address.namespace}.svc`;
+  const host = address instanceof URL ? hostOf(address) : `${address.name}.${address.namespace}.svc`;
   const served = new X509Certificate(certificate);
   if (isIP(host) ? served.checkIP(host) : served.checkHost(host, { subject: "never" })) return;
   const names = served.subjectAltName ?? "no subjectAltName";

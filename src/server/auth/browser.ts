@@ -1,6 +1,7 @@
 import { isIP } from "node:net";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { quote, Refusal } from "../../model/refusal.ts";
+import { hostOf } from "../hosts.ts";
 
 export const PROOF_HEADER = "fairlead-proof";
 export const COOKIE_NAME = "fairlead-session";
@@ -50,7 +51,7 @@ export class Browser {
    */
   checkHost(ownNames: ReadonlySet<string>): void {
     const { hostname } = this.#address;
-    const isAddress = isIP(hostname.replace(/^\[|\]$/g, "")) !== 0;
+    const isAddress = isIP(hostOf(this.#address)) !== 0;
     if (this.#secure || isAddress || hostname === "localhost" || ownNames.has(hostname)) return;
     const mend = `use HTTPS or the server's address, or start the server with --console-host ${hostname}`;
     throw new Refusal("forbidden", `this server does not know itself as ${hostname}; ${mend}`);

@@ -1,10 +1,7 @@
-import { isIPv4, isIPv6 } from "node:net";
+import { isIPv4 } from "node:net";
 import { hostname } from "node:os";
+import { isLoopback, originOf } from "../hosts.ts";
 import type { ServerOptions } from "../options.ts";
-
-function isLoopback(host: string): boolean {
-  return /^((::ffff:)?127\.[\d.]+|\[?::1\]?|localhost)$/.test(host);
-}
 
 function reachableHost(host: string, towardsDatabase: string | undefined): string {
   if (host !== "0.0.0.0" && host !== "::") return host;
@@ -20,7 +17,7 @@ export function advertisedAddress(
   warn: (message: string) => void,
 ): string {
   const name = reachableHost(host, towardsDatabase);
-  const address = advertise ?? `${tls ? "https" : "http"}://${isIPv6(name) ? `[${name}]` : name}:${port}`;
+  const address = advertise ?? originOf(name, port, tls !== undefined);
   if (isLoopback(new URL(address).hostname) && towardsDatabase && !isLoopback(towardsDatabase)) {
     warn(`standbys on other machines cannot reach this server at ${address}; pass --host, and --advertise if need be`);
   }

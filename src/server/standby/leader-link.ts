@@ -6,6 +6,7 @@ import { isIP } from "node:net";
 import { pipeline } from "node:stream";
 import { Refusal } from "../../model/refusal.ts";
 import type { Incumbent } from "../../store/leadership/leader-row.ts";
+import { hostOf } from "../hosts.ts";
 import { HEALTH_PATHS } from "../http-server.ts";
 
 /** Marks a request that a standby has passed on, which is never passed on again. */
@@ -32,10 +33,10 @@ function pinnedTo(certificate: string): https.AgentOptions {
   };
 }
 
-function agentFor({ protocol, hostname }: URL, certificate: string | null): http.Agent {
-  if (protocol === "http:") return new http.Agent(KEEP_ALIVE);
+function agentFor(url: URL, certificate: string | null): http.Agent {
+  if (url.protocol === "http:") return new http.Agent(KEEP_ALIVE);
   // Node would take the name from the Host header, which is the client's.
-  const servername = isIP(hostname.replace(/^\[|\]$/g, "")) ? "" : hostname;
+  const servername = isIP(hostOf(url)) ? "" : url.hostname;
   return new https.Agent({ ...KEEP_ALIVE, servername, ...(certificate && pinnedTo(certificate)) });
 }
 

@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from "node:util";
-import { stringify } from "yaml";
 import { z } from "zod";
 import { type Catalog, describeMissing } from "../../model/config/catalog.ts";
 import { DEFAULT_BACKFILL, type JobQueue } from "../../model/config/job-queue.ts";
@@ -73,13 +72,4 @@ export function proposalOf(request: WhatIfRequest, catalog: Catalog): Proposal {
   const warning = warningOfDecay(request);
   if (warning) notes.push(`A ${warning}.`);
   return { documents, notes };
-}
-
-export function yamlOf({ documents }: Proposal): string {
-  const texts = documents.map((document) => {
-    // `apply` takes bare typographic quotes and odd spaces for an editor's slip.
-    const defaultStringType = /[^ -~]/.test(JSON.stringify(document)) ? "QUOTE_DOUBLE" : "PLAIN";
-    return stringify(document, { lineWidth: 0, defaultStringType, defaultKeyType: defaultStringType });
-  });
-  return texts.join("---\n");
 }

@@ -1,4 +1,5 @@
 import { open, rm, writeFile } from "node:fs/promises";
+import { yamlOfDocuments } from "../../model/config/document-yaml.ts";
 import { parseDurationMs } from "../../model/duration.ts";
 import type { WhatIfFindings, WhatIfProgress, WhatIfResult } from "../../model/what-if.ts";
 import type { WhatIfSetting } from "../../model/what-if-input.ts";
@@ -6,7 +7,7 @@ import { counted } from "../../model/words.ts";
 import { inChunks } from "../export/export-text.ts";
 import type { Services } from "../service/services.ts";
 import { HistoryReader } from "./history-reader.ts";
-import { MOST_JOBS, type Proposal, type WhatIfRequest, yamlOf } from "./proposal.ts";
+import { MOST_JOBS, type Proposal, type WhatIfRequest } from "./proposal.ts";
 import { replayInProcess } from "./replay-process.ts";
 import { scopeOf } from "./setting.ts";
 
@@ -58,7 +59,7 @@ export async function runWhatIf(task: WhatIfTask): Promise<WhatIfResult> {
     fromAt: Math.max(fromMs, reader.cutAtMs ?? fromMs),
     toAt: toMs,
     isCut,
-    yaml: yamlOf(proposal),
+    yaml: yamlOfDocuments(proposal.documents),
     comparison: findings.comparison,
     leftOut: [...[...reader.leftOut].map(([cause, jobs]) => ({ cause, jobs })), ...findings.leftOut],
     notes: [...(isCut ? [cut] : []), ...proposal.notes, ...notes, ...findings.notes],
