@@ -11,7 +11,7 @@ import { isPolicy, namespaceOf, type Policy } from "../../model/policy/policy.ts
 import { describeProblem, Refusal } from "../../model/refusal.ts";
 import { fields, oneOf } from "../../model/schema.ts";
 import { validate } from "../../model/validate.ts";
-import { applyDocuments, deleteDocument, findDocument, listDocuments } from "../service/configure.ts";
+import { applyDocuments, deleteDocument, findDocument, listDocuments, MOST_DOCUMENTS } from "../service/configure.ts";
 import { warningsOfFleet } from "../service/fleet-warnings.ts";
 import { awaitFirstContact, statusOfGroup, warningsOfGroup } from "../service/group-status.ts";
 import type { Services } from "../service/services.ts";
@@ -19,7 +19,6 @@ import { flag } from "./query.ts";
 import { type ChangeList, changeList, documentList } from "./replies.ts";
 import { type Route, route } from "./route.ts";
 
-const MOST_DOCUMENTS = 1000;
 const kindSchema = oneOf(CONFIG_KINDS);
 const applyBody = fields({
   documents: z.array(z.unknown()).min(1).max(MOST_DOCUMENTS),

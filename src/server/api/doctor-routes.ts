@@ -2,10 +2,9 @@ import { z } from "zod";
 import { CHECK_STATUSES } from "../../executors/kubernetes/doctor/check.ts";
 import { DOCUMENT_SCHEMAS } from "../../model/config/document.ts";
 import { fields } from "../../model/schema.ts";
+import { MOST_DOCUMENTS } from "../service/configure.ts";
 import { examine } from "../service/doctor.ts";
 import { type Route, route } from "./route.ts";
-
-const MOST_DOCUMENTS = 1000;
 
 const documentsOf = (document: z.ZodType): z.ZodOptional<z.ZodArray> =>
   z.array(document).min(1).max(MOST_DOCUMENTS).optional().describe("Checks the NodeGroups among these instead");

@@ -12,7 +12,7 @@ import { bodyBytesOf } from "../limits/uploads.ts";
 import { asRefusal, parseJsonBody } from "../request-body.ts";
 import type { Services } from "../service/services.ts";
 import { AUDIT_ROUTES } from "./audit-routes.ts";
-import { CLUSTER_ROUTES } from "./cluster-routes.ts";
+import { BACKUP_ROUTES } from "./backup-routes.ts";
 import { CONFIG_ROUTES } from "./config-routes.ts";
 import { DOCTOR_ROUTES } from "./doctor-routes.ts";
 import { EXPORT_ROUTES } from "./export-routes.ts";
@@ -23,6 +23,7 @@ import { NODE_ROUTES } from "./node-routes.ts";
 import { API_PREFIX, openApiDocument } from "./openapi.ts";
 import { type ByteStream, type Route, route } from "./route.ts";
 import { SESSION_ROUTES } from "./session-routes.ts";
+import { SHARE_ROUTES } from "./share-routes.ts";
 import { SUBMIT_ROUTES } from "./submit-routes.ts";
 import { TREND_ROUTES } from "./trend-routes.ts";
 import { WEBHOOK_ROUTES } from "./webhook-routes.ts";
@@ -47,7 +48,8 @@ export const ROUTES: readonly Route[] = [
   ...SUBMIT_ROUTES,
   ...JOB_ROUTES,
   ...EXPORT_ROUTES,
-  ...CLUSTER_ROUTES,
+  ...SHARE_ROUTES,
+  ...BACKUP_ROUTES,
   ...TREND_ROUTES,
   ...WHAT_IF_ROUTES,
   ...NODE_ROUTES,

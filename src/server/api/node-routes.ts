@@ -6,6 +6,7 @@ import { fields, processText } from "../../model/schema.ts";
 import { formatTaint } from "../../model/taints.ts";
 import type { NodeStanding } from "../../scheduler/standings.ts";
 import type { Services } from "../service/services.ts";
+import { amountsOf } from "./amounts.ts";
 import { type NodeChange, type NodeRow, nodeChange, nodeList } from "./replies.ts";
 import { type Route, route } from "./route.ts";
 import { timeOrNull } from "./why-views.ts";
@@ -14,9 +15,9 @@ const cordonBody = fields({ reason: processText.min(1).max(1024).optional() });
 
 const IN_A_CLUSTER = { limits: "by the kubelet", containerRuntime: "kubernetes" };
 
-function amountsOf({ cpuMillis, memoryBytes, gpuMillis, extras = {} }: Resources): NodeRow["capacity"] {
-  const { [DISK]: diskBytes = 0, ...resources } = extras;
-  return { cpus: cpuMillis / 1000, memoryBytes, gpus: gpuMillis / 1000, diskBytes, resources };
+function withExtras(all: Resources): NodeRow["capacity"] {
+  const { [DISK]: diskBytes = 0, ...resources } = all.extras ?? {};
+  return { ...amountsOf(all), diskBytes, resources };
 }
 
 function nodeRowOf(standing: NodeStanding, { localNode, writer }: Services): NodeRow {
@@ -29,20 +30,13 @@ function nodeRowOf(standing: NodeStanding, { localNode, writer }: Services): Nod
     fleet: writer.engine.fleets.nodes.ownerOf(info) ?? null,
     closed: info.closed ?? null,
     cordon: cordon ? { by: cordon.by, at: cordon.atMs, reason: cordon.reason ?? null } : null,
-    capacity: amountsOf(info.capacity),
-    booked: amountsOf(booked),
-    otherPods: {
-      count: otherPods.count,
-      cpus: otherPods.cpuMillis / 1000,
-      memoryBytes: otherPods.memoryBytes,
-      gpus: otherPods.gpuMillis / 1000,
-    },
+    capacity: withExtras(info.capacity),
+    booked: withExtras(booked),
+    otherPods: { count: otherPods.count, ...amountsOf(otherPods) },
     runningJobs,
-    holds: holds.map(({ jobId, resources: { cpuMillis, memoryBytes, gpuMillis }, startsByMs }) => ({
+    holds: holds.map(({ jobId, resources, startsByMs }) => ({
       job: jobId,
-      cpus: cpuMillis / 1000,
-      memoryBytes,
-      gpus: gpuMillis / 1000,
+      ...amountsOf(resources),
       startsBy: timeOrNull(startsByMs),
     })),
     labels: info.labels,

@@ -15,6 +15,8 @@ import { type Problem, Refusal } from "../../model/refusal.ts";
 import { checkFleets, withMinimums } from "./apply-fleets.ts";
 import type { Services } from "./services.ts";
 
+/** In one request. */
+export const MOST_DOCUMENTS = 1000;
 const MOST_PROBLEMS = 50;
 
 export function readChecked(value: unknown): ConfigDocument {

@@ -1,19 +1,14 @@
-import { open, rm } from "node:fs/promises";
 import type { FleetStanding } from "../../fleet/standing.ts";
 import { describeMissing } from "../../model/config/catalog.ts";
 import { LONGEST_DECAY_SECONDS } from "../../model/config/scheduling-policy.ts";
 import { formatDuration } from "../../model/duration.ts";
 import { Refusal } from "../../model/refusal.ts";
-import type { Resources } from "../../model/resources.ts";
 import { fields, resourceName } from "../../model/schema.ts";
 import { RUN_TIMES_PER_WINDOW, type ShareStanding } from "../../scheduler/standings.ts";
+import { amountsOf } from "./amounts.ts";
 import { money } from "./fleet-views.ts";
 import { type ShareRow, shareList } from "./replies.ts";
 import { type Route, route } from "./route.ts";
-
-function amountsOf({ cpuMillis, memoryBytes, gpuMillis }: Resources): Omit<ShareRow["running"], "jobs"> {
-  return { cpus: cpuMillis / 1000, memoryBytes, gpus: gpuMillis / 1000 };
-}
 
 function warningOf({ queue, shortWindow }: ShareStanding): string | null {
   if (!shortWindow) return null;
@@ -50,7 +45,7 @@ function shareRowOf(standing: ShareStanding, fleets: readonly FleetStanding[]): 
   };
 }
 
-export const CLUSTER_ROUTES: readonly Route[] = [
+export const SHARE_ROUTES: readonly Route[] = [
   route({
     id: "listShares",
     method: "GET",
@@ -67,24 +62,6 @@ export const CLUSTER_ROUTES: readonly Route[] = [
       const standings = scheduler.shares(nowMs).filter((standing) => (queue ?? standing.queue) === standing.queue);
       const ofFleets = fleets.standings(nowMs);
       return { shares: standings.map((standing) => shareRowOf(standing, ofFleets)) };
-    },
-  }),
-  route({
-    id: "backUp",
-    kind: "download",
-    method: "GET",
-    path: "/backup",
-    summary: "Stream a consistent copy of the store. It holds every key's secret, and no logs",
-    adminOnly: true,
-    handle: async ({ services, actor }) => {
-      // A server that cannot write may be the one that most needs a backup.
-      await services.writer
-        .runAs(actor, (engine) => engine.audit.note({ action: "downloaded", target: "backup" }))
-        .catch(() => undefined);
-      const path = await services.backUp();
-      // Unlinked while open, so that the copy is gone however the download ends.
-      const file = await open(path).finally(() => rm(path, { force: true }));
-      return { headers: { "content-length": String((await file.stat()).size) }, chunks: file.createReadStream() };
     },
   }),
 ];
