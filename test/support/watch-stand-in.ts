@@ -10,7 +10,7 @@ import { keyOf } from "../../src/executors/kubernetes/mirror.ts";
 import { WATCH_TIMING } from "../../src/executors/kubernetes/watch/timing.ts";
 
 export const PODS = "/api/v1/pods";
-export const NODES = "/api/v1/nodes";
+const NODES = "/api/v1/nodes";
 export const QUICK = { ...WATCH_TIMING, firstRetryMs: 5, longestRetryMs: 20, optionalRetryMs: 20, badNamespaceMs: 20 };
 
 export interface Item {

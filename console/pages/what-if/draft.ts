@@ -4,7 +4,7 @@ import type { WhatIfRequest } from "../../../src/server/what-if/proposal.ts";
 import type { Edits } from "./edits.ts";
 import { distributionWith, type PolicySpec, type WeightRow, weightRowsOf } from "./weights.ts";
 
-export const WEIGHT_PREFIX = "weight.";
+const WEIGHT_PREFIX = "weight.";
 const [SHORTEST_DECAY_SECONDS, LONGEST_DECAY_SECONDS] = [600, 604_800];
 
 export interface Field {

@@ -1,4 +1,3 @@
-import type { z } from "zod";
 import { annotations, fields, labels, oneOf, resourceName } from "../schema.ts";
 
 export const apiVersion = oneOf(["fairlead/v1"]);
@@ -10,5 +9,3 @@ export const metadata = fields({
 });
 
 export const state = oneOf(["ENABLED", "DISABLED"]);
-
-export type Metadata = z.output<typeof metadata>;

@@ -128,7 +128,7 @@ export const jobDetail = jobSummary.extend({
   ),
 });
 
-export const shareRow = z.object({
+const shareRow = z.object({
   queue: z.string(),
   share: z.string(),
   active: z.boolean().describe("Whether it has an unfinished job"),
@@ -146,7 +146,7 @@ export const shareRow = z.object({
 
 export const shareList = z.object({ shares: z.array(shareRow) });
 
-export const nodeRow = z.object({
+const nodeRow = z.object({
   name: z.string(),
   cluster: z.string().nullable().describe("Its kubeconfig context, empty for the current one; null for this machine"),
   nodeGroups: z.array(z.string()),

@@ -25,7 +25,6 @@ const session = z.object({
 });
 
 export type SignInLink = z.output<typeof signInLink>;
-export type Session = z.output<typeof session>;
 
 function keyOfBody({ writer, sessions }: Services, body: z.output<typeof signInBody>): AccessKey {
   const { token, accessKeyId, secretAccessKey } = body;

@@ -34,7 +34,7 @@ export const trend = z
   })
   .describe("Each list has a value for each step, or null if no server was running");
 
-export const queueRow = z.object({
+const queueRow = z.object({
   name: z.string(),
   priority: z.number(),
   policy: z

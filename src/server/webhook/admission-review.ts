@@ -1,12 +1,10 @@
 import { z } from "zod";
-import { isMap, isNestedOver, type JsonMap } from "../../model/json.ts";
+import { isMap, type JsonMap } from "../../model/json.ts";
 import { Refusal } from "../../model/refusal.ts";
 import { validate } from "../../model/validate.ts";
 
 const API_VERSION = "admission.k8s.io/v1";
 const KIND = "AdmissionReview";
-/** Well past a CustomResourceDefinition's schema, and well short of the stack. */
-const MOST_DEPTH = 256;
 const NEEDED = { CREATE: ["object"], UPDATE: ["object", "oldObject"], DELETE: ["oldObject"], CONNECT: [] } as const;
 
 const object = z.custom<JsonMap>(isMap, "must be an object").nullish();
@@ -38,7 +36,6 @@ export interface AdmissionResponse {
 }
 
 export function requestIn(body: unknown): AdmissionRequest {
-  if (isNestedOver(body, MOST_DEPTH)) throw new Refusal("invalid", `the review is nested over ${MOST_DEPTH} deep`);
   const { request } = validate(reviewSchema, body);
   for (const field of NEEDED[request.operation]) {
     if (!request[field]) throw Refusal.invalid(["request", field], `is required with ${request.operation}`);

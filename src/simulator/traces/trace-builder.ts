@@ -3,7 +3,7 @@ import { quote } from "../../model/refusal.ts";
 import type { Skips, Trace, TraceJob } from "../trace.ts";
 import { renamedShares } from "./share-names.ts";
 
-export const MOST_JOBS = 5_000_000;
+const MOST_JOBS = 5_000_000;
 export const MOST_CPUS = 100_000_000;
 const MOST_NAMES = 100_000;
 const MOST_RENAMES_LISTED = 3;

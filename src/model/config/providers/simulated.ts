@@ -4,7 +4,7 @@ import { Refusal } from "../../refusal.ts";
 import { checkedBy, duration, fields, memoryAmount, nodeSelector, processText } from "../../schema.ts";
 import { sizeName, zoneName } from "./size-name.ts";
 
-export const MOST_OFFERINGS = 1000;
+const MOST_OFFERINGS = 1000;
 export const MOST_CHANGES = 20_000;
 export const HIGHEST_PRICE = 10_000;
 
