@@ -2,10 +2,10 @@
 import { type JobShape, makeShape } from "../model/job-shape.ts";
 import { GPU_MODEL_LABEL, type NodeInfo } from "../model/node.ts";
 import { quote } from "../model/refusal.ts";
-import { readInputFile } from "./input-file.ts";
 import { MOST_PODS, type Pod } from "./pod.ts";
-import { readTable, type Table, type TableLayout } from "./table.ts";
-import type { TableRow } from "./table-row.ts";
+import { readInputFile } from "./tables/input-file.ts";
+import { readTable, type Table, type TableLayout } from "./tables/table.ts";
+import type { TableRow } from "./tables/table-row.ts";
 
 const MIB = 2 ** 20;
 const LARGEST_LIST_BYTES = 128 * MIB;

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { readNodes, readPods } from "../../src/simulator/alibaba.ts";
-import { readInputFile } from "../../src/simulator/input-file.ts";
-import { readTable } from "../../src/simulator/table.ts";
+import { readInputFile } from "../../src/simulator/tables/input-file.ts";
+import { readTable } from "../../src/simulator/tables/table.ts";
 import { scratchDirectory } from "../support/scratch.ts";
 
 const HEADER = "name,cpu_milli,memory_mib,num_gpu,gpu_milli,gpu_spec";

@@ -2,7 +2,7 @@ import { MOST_CHANGES, type SimulatedOffering } from "../../model/config/provide
 import { valueAt } from "../../model/json.ts";
 import { BadFile } from "../../model/placed-refusal.ts";
 import { quote } from "../../model/refusal.ts";
-import { readInputFile } from "../input-file.ts";
+import { readInputFile } from "../tables/input-file.ts";
 
 const MOST_BYTES = 16 * 2 ** 20;
 const FORM = 'a trace looks like {"metadata": {"gap_seconds": 300}, "data": [16, 16, 0]}';

@@ -3,10 +3,10 @@ import { GPU_MODEL_LABEL } from "../../model/node.ts";
 import { BadFile } from "../../model/placed-refusal.ts";
 import { quote } from "../../model/refusal.ts";
 import { suggest } from "../../model/spelling.ts";
-import { readInputFile } from "../input-file.ts";
-import { eachRow, type TableLayout } from "../table.ts";
-import { columnOf, findHeader } from "../table-header.ts";
-import { AMBIGUOUS_NUMBER, plainNumber, type TableRow } from "../table-row.ts";
+import { readInputFile } from "../tables/input-file.ts";
+import { eachRow, type TableLayout } from "../tables/table.ts";
+import { columnOf, findHeader } from "../tables/table-header.ts";
+import { AMBIGUOUS_NUMBER, plainNumber, type TableRow } from "../tables/table-row.ts";
 
 const MOST_BYTES = 64 * 2 ** 20;
 const HOURS_PER_MONTH = 730;

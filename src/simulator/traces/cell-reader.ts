@@ -1,6 +1,6 @@
 import { LONGEST_DURATION_MS, SECOND_MS } from "../../model/duration.ts";
 import { quote } from "../../model/refusal.ts";
-import { AMBIGUOUS_NUMBER, plainNumber, type TableRow } from "../table-row.ts";
+import { AMBIGUOUS_NUMBER, plainNumber, type TableRow } from "../tables/table-row.ts";
 import { EARLIEST_DATE_MS, type Midnight, midnightOf, splitDateText } from "./date-text.ts";
 import { durationMsOf } from "./duration-text.ts";
 import type { JobColumn } from "./job-columns.ts";

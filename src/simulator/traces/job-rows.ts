@@ -1,6 +1,6 @@
 import { LONGEST_DURATION_MS, SECOND_MS } from "../../model/duration.ts";
 import { quote } from "../../model/refusal.ts";
-import { plainNumber } from "../table-row.ts";
+import { plainNumber } from "../tables/table-row.ts";
 import type { CellReader, Row } from "./cell-reader.ts";
 import { TIME_UNITS } from "./duration-text.ts";
 import { type JobColumn, type JobColumns, nameOf } from "./job-columns.ts";

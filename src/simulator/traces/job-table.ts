@@ -3,10 +3,10 @@
 import { SECOND_MS } from "../../model/duration.ts";
 import { BadFile } from "../../model/placed-refusal.ts";
 import { quote } from "../../model/refusal.ts";
-import type { InputFile } from "../input-file.ts";
-import { rowVisitor } from "../table.ts";
-import type { Header } from "../table-header.ts";
-import { eachRecord } from "../table-records.ts";
+import type { InputFile } from "../tables/input-file.ts";
+import { rowVisitor } from "../tables/table.ts";
+import type { Header } from "../tables/table-header.ts";
+import { eachRecord } from "../tables/table-records.ts";
 import type { Trace } from "../trace.ts";
 import { CellReader } from "./cell-reader.ts";
 import { type JobColumn, type JobColumns, matchJobColumns } from "./job-columns.ts";

@@ -3,9 +3,9 @@
 import { LONGEST_DURATION_MS, SECOND_MS } from "../../model/duration.ts";
 import { BadFile } from "../../model/placed-refusal.ts";
 import { PODS, shapeIn } from "../alibaba.ts";
-import type { InputFile } from "../input-file.ts";
-import { eachRow } from "../table.ts";
-import { columnOf, type Header } from "../table-header.ts";
+import type { InputFile } from "../tables/input-file.ts";
+import { eachRow } from "../tables/table.ts";
+import { columnOf, type Header } from "../tables/table-header.ts";
 import type { Trace } from "../trace.ts";
 import { EARLIEST_DATE_MS } from "./date-text.ts";
 import { roleOf } from "./job-columns.ts";

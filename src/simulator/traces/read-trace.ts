@@ -1,5 +1,5 @@
 import { BadFile } from "../../model/placed-refusal.ts";
-import { type InputFile, isBlank, readInputFile } from "../input-file.ts";
+import { type InputFile, isBlank, readInputFile } from "../tables/input-file.ts";
 import type { Trace } from "../trace.ts";
 import { readJobTable } from "./job-table.ts";
 import type { TraceOptions } from "./options.ts";

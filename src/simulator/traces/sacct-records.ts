@@ -1,7 +1,7 @@
 // `sacct --parsable` quotes nothing, so a job's name or submit line may hold bars and line breaks.
-import type { InputFile } from "../input-file.ts";
-import { type Header, LONGEST_RECORD } from "../table-header.ts";
-import type { RecordVisitor } from "../table-records.ts";
+import type { InputFile } from "../tables/input-file.ts";
+import { type Header, LONGEST_RECORD } from "../tables/table-header.ts";
+import type { RecordVisitor } from "../tables/table-records.ts";
 import { type JobColumns, nameOf, type Role, roleOf } from "./job-columns.ts";
 
 const FREE_TEXT = new Set(

@@ -1,4 +1,4 @@
-import { plainNumber } from "../table-row.ts";
+import { plainNumber } from "../tables/table-row.ts";
 
 /** Schedulers count memory in powers of 1024, however they spell the unit. */
 export const SIZE_UNITS: ReadonlyMap<string, number> = new Map([

@@ -3,8 +3,8 @@
 import { LONGEST_DURATION_MS } from "../../model/duration.ts";
 import { BadFile } from "../../model/placed-refusal.ts";
 import { quote } from "../../model/refusal.ts";
-import type { InputFile } from "../input-file.ts";
-import { plainNumber } from "../table-row.ts";
+import type { InputFile } from "../tables/input-file.ts";
+import { plainNumber } from "../tables/table-row.ts";
 import type { JobDetails, Trace } from "../trace.ts";
 import { EARLIEST_DATE_MS } from "./date-text.ts";
 import { Interned } from "./job-details.ts";

@@ -1,6 +1,6 @@
 import { BadFile } from "../../model/placed-refusal.ts";
-import type { InputFile } from "../input-file.ts";
-import { cellsIn, DELIMITERS, findHeader, type Header } from "../table-header.ts";
+import type { InputFile } from "../tables/input-file.ts";
+import { cellsIn, DELIMITERS, findHeader, type Header } from "../tables/table-header.ts";
 import { roleOf } from "./job-columns.ts";
 import { isPodColumn } from "./pod-trace.ts";
 
