@@ -1,94 +1,32 @@
-import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { EC2 } from "@aws-sdk/client-ec2";
-import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
-import type { Ownership } from "../../src/engine/provider.ts";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import type { Order } from "../../src/model/cloud.ts";
-import { type AwsSettings, awsSchema } from "../../src/model/config/providers/aws.ts";
 import { AwsProvider } from "../../src/providers/aws/aws-provider.ts";
-import { AwsStandIn, ec2Error, ec2Reply, INSTANCES_PER_PAGE } from "../support/aws-stand-in.ts";
+import { ec2Error, ec2Reply, INSTANCES_PER_PAGE } from "../support/aws-stand-in.ts";
 import { fleetServer } from "../support/fleet-server.ts";
-import { startMoto } from "../support/moto.ts";
 import { testProvider } from "../support/provider-contract.ts";
 import { until } from "../support/server-process.ts";
+import {
+  aws,
+  ec2,
+  fieldsOf,
+  fleetReply,
+  fleetWith,
+  instancesOf,
+  OTHER_ZONE,
+  REGION,
+  SIZE,
+  settings,
+  sharedMoto,
+  signal,
+  tagged,
+  tagsOf,
+  templatesOf,
+  ZONE,
+} from "./aws/fixture.ts";
 
-const [REGION, ZONE, OTHER_ZONE, SIZE] = ["us-east-1", "us-east-1a", "us-east-1b", "m5.large"];
-const signal = new AbortController().signal;
-let aws: AwsStandIn;
-/** Straight to moto, to see what the provider has done. */
-let ec2: EC2;
-let settings: AwsSettings;
-let stopMoto: () => Promise<void>;
-
-beforeAll(async () => {
-  const moto = await startMoto();
-  stopMoto = moto.stop;
-  aws = new AwsStandIn(moto.url);
-  vi.stubEnv("AWS_ENDPOINT_URL", await aws.listen());
-  vi.stubEnv("AWS_ACCESS_KEY_ID", "AKIADUMMYFLEETKEY001");
-  vi.stubEnv("AWS_SECRET_ACCESS_KEY", "dummy");
-  ec2 = new EC2({ region: REGION, endpoint: moto.url });
-  const { Subnets = [] } = await ec2.describeSubnets({});
-  const subnets = [ZONE, OTHER_ZONE].map(
-    (zone) => Subnets.find((subnet) => subnet.AvailabilityZone === zone)?.SubnetId,
-  );
-  const { Images = [] } = await ec2.describeImages({ Owners: ["amazon"] });
-  const image = Images.find(({ Platform }) => Platform !== "windows")?.ImageId;
-  settings = awsSchema.parse({ region: REGION, subnets, image, onDemandPrices: { [SIZE]: 0.096 } });
-});
-beforeEach(() => aws.reset());
-afterAll(async () => {
-  aws?.close();
-  await stopMoto?.();
-});
-
-const tagged = (fleet: string) => ({ Filters: [{ Name: "tag:fairlead:fleet", Values: [fleet] }] });
-
-async function instancesOf(fleet: string) {
-  const { Reservations = [] } = await ec2.describeInstances(tagged(fleet));
-  return Reservations.flatMap(({ Instances = [] }) => Instances).filter(({ State }) => State?.Name !== "terminated");
-}
-
-async function templatesOf(fleet: string) {
-  return (await ec2.describeLaunchTemplates(tagged(fleet))).LaunchTemplates ?? [];
-}
-
-function fleetWith(
-  changes: Partial<AwsSettings> = {},
-  owner: Ownership = { installation: "site", fleet: randomUUID() },
-) {
-  const provider = new AwsProvider(awsSchema.parse({ ...settings, ...changes }), owner);
-  const order = { token: "t-1", size: SIZE, zone: ZONE, count: 1, maxPrice: -1, evictionPolicy: "Delete" } as const;
-  const launch = (given: Partial<Order> = {}, userData?: string) =>
-    provider.launch({ ...order, priority: "spot", ...given }, userData, signal);
-  return { provider, launch, ...owner };
-}
-
-/** The fields of a call that lie under a prefix, without it. */
-function fieldsOf(action: string, prefix: string) {
-  const entries = Object.entries(aws.calls(action).at(-1) ?? {}).filter(([name]) => name.startsWith(prefix));
-  return Object.fromEntries(entries.map(([name, value]) => [name.slice(prefix.length), value]));
-}
-
-/** By type of resource. */
-function tagsOf(action: string, prefix: string) {
-  const fields = fieldsOf(action, prefix);
-  const types = Object.keys(fields).filter((name) => name.endsWith(".ResourceType"));
-  const tagsAt = (at: string) =>
-    Object.keys(fields)
-      .filter((name) => name.startsWith(`${at}.Tag.`) && name.endsWith(".Key"))
-      .map((name) => [fields[name], fields[name.replace(/Key$/, "Value")]]);
-  return Object.fromEntries(types.map((name) => [fields[name], Object.fromEntries(tagsAt(name.split(".")[0]))]));
-}
-
-function fleetReply(ids: string[], ...codes: string[]) {
-  const instances = `<item><instanceIds>${ids.map((id) => `<item>${id}</item>`).join("")}</instanceIds></item>`;
-  const errors = codes.map((code) => `<item><errorCode>${code}</errorCode><errorMessage>No.</errorMessage></item>`);
-  return ec2Reply(
-    "CreateFleet",
-    `<fleetId>fleet-1</fleetId><errorSet>${errors.join("")}</errorSet><fleetInstanceSet>${instances}</fleetInstanceSet>`,
-  );
-}
+sharedMoto();
 
 describe("the contract, against moto", () => {
   testProvider({
