@@ -1,13 +1,15 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { Ajv } from "ajv";
 import { expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { readDocuments } from "../../src/cli/files/read-documents.ts";
+import { readCases } from "../../src/cli/policy/test-files.ts";
 import { keyOf } from "../../src/model/config/catalog.ts";
 import { readDocument } from "../../src/model/config/document.ts";
 import { policy, queue } from "../support/documents.ts";
 import { ROOT } from "../support/guides.ts";
+import { scratchDirectory } from "../support/scratch.ts";
 import { VirtualCluster } from "../support/virtual-cluster.ts";
 
 const EXAMPLES = join(ROOT, "examples");
@@ -57,4 +59,15 @@ test("a document may name its schema in `$schema`, which is not kept", () => {
   const document = { $schema: "./schemas/JobQueue.json", ...queue("main") };
   expect(errorsOf("JobQueue.json", document)).toEqual([]);
   expect(readDocument(document)).toEqual(queue("main"));
+});
+
+test("so may a PolicyTest", async () => {
+  const directory = scratchDirectory();
+  const policies = [join(EXAMPLES, "policies")];
+  const cases = [{ name: "plain", job: { command: ["true"] }, expect: { outcome: "allowed" } }];
+  const header = { $schema: "./schemas/PolicyTest.json", apiVersion: "fairlead/v1", kind: "PolicyTest" };
+  const document = { ...header, metadata: { name: "edited" }, spec: { policies, cases } };
+  writeFileSync(join(directory, "test.json"), JSON.stringify(document));
+  expect(errorsOf("PolicyTest.json", document)).toEqual([]);
+  expect(await readCases(directory)).toMatchObject([{ test: "edited", name: "plain" }]);
 });

@@ -41,6 +41,8 @@ const testCase = fields({
 });
 
 export const policyTestSchema = fields({
+  // For editors, as in any other document.
+  $schema: z.string().optional(),
   apiVersion,
   kind: oneOf(["PolicyTest"]),
   metadata: fields({ name: text }),
