@@ -1,5 +1,4 @@
 import { readFileSync } from "node:fs";
-import { EC2 } from "@aws-sdk/client-ec2";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import type { Order } from "../../src/model/cloud.ts";
 import { AwsProvider } from "../../src/providers/aws/aws-provider.ts";

@@ -49,7 +49,7 @@ test("the README links to every page", () => {
 });
 
 test("a suite follows each guide, and leaves out only what it cannot run", () => {
-  const tests = filesIn("test").filter((path) => /guides?\.test\.ts$/.test(path));
+  const tests = filesIn("test").filter((path) => /(guides?|walkthrough)\.test\.ts$/.test(path));
   const followed = tests.flatMap((path) =>
     Array.from(read(path).matchAll(/followGuide\("(.+?)"/g), ([, page]) => page),
   );

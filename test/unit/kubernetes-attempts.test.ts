@@ -3,11 +3,11 @@ import { join } from "node:path";
 import { Readable } from "node:stream";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { ApiError } from "../../src/executors/kubernetes/api.ts";
+import { CallLimit } from "../../src/executors/kubernetes/attempts/call-limit.ts";
 import { IntentJournal } from "../../src/executors/kubernetes/attempts/intent-journal.ts";
 import { PodAttempt } from "../../src/executors/kubernetes/attempts/pod-attempt.ts";
 import { PodRemover } from "../../src/executors/kubernetes/attempts/pod-remover.ts";
 import { LogFiles } from "../../src/executors/local/log-files.ts";
-import { CallLimit } from "../../src/server/limits/gate.ts";
 import { eventually, scratchDirectory } from "../support/executor.ts";
 import { deletedAt, ended, JOB_ID, POD_NAME, podLaunch, podWith, RUNNING, second } from "../support/pods.ts";
 

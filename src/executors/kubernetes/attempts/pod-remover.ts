@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { V1Pod } from "@kubernetes/client-node";
-import { CallLimit } from "../../../server/limits/gate.ts";
 import type { ApiError } from "../api.ts";
 import { podsPath } from "../pod-names.ts";
+import { CallLimit } from "./call-limit.ts";
 import { isTakenUp } from "./pod-status.ts";
 import type { Site } from "./site.ts";
 import { pauseAfter } from "./times.ts";

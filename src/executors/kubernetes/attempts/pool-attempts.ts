@@ -1,9 +1,9 @@
 import type { V1Pod } from "@kubernetes/client-node";
 import type { AttemptRef } from "../../../engine/executor.ts";
 import type { PoolNews } from "../../../model/pool-news.ts";
-import { CallLimit } from "../../../server/limits/gate.ts";
 import { ClusterWatch } from "../cluster-watch.ts";
 import { OWNER_LABEL, podNameOf } from "../pod-names.ts";
+import { CallLimit } from "./call-limit.ts";
 import { PodAttempt } from "./pod-attempt.ts";
 import { PodRemover } from "./pod-remover.ts";
 import type { Site } from "./site.ts";

@@ -1,9 +1,9 @@
 import type { Report } from "../../../engine/executor.ts";
 import type { Intents } from "../../../engine/intents.ts";
 import type { LogPlaces } from "../../../engine/job-logs.ts";
-import type { CallLimit } from "../../../server/limits/gate.ts";
 import type { KubernetesApi } from "../api.ts";
 import type { ClusterWatch } from "../cluster-watch.ts";
+import type { CallLimit } from "./call-limit.ts";
 
 /** What the attempts of one pool share. */
 export interface Site {
