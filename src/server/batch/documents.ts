@@ -3,6 +3,7 @@ import { type Catalog, describeMissing } from "../../model/config/catalog.ts";
 import { readDocument } from "../../model/config/document.ts";
 import type { Actor } from "../../model/key.ts";
 import { type FieldPath, Refusal } from "../../model/refusal.ts";
+import { deleteDocument } from "../service/configure.ts";
 import { nameIn, type ResourceType } from "./arn.ts";
 import { MOST_REPLY_BYTES } from "./operation.ts";
 import { pageToken, positionIn } from "./page-token.ts";
@@ -58,6 +59,20 @@ export function checkNameIsFree(catalog: Catalog, kind: PlainKind, name: string,
 /** By the same rules as `apply`. */
 export function save(engine: Engine, actor: Actor, document: DocumentOf<PlainKind>, nowMs: number): void {
   engine.reconfigure(engine.config.planApply([readDocument(asStored(document))], actor), nowMs);
+}
+
+/** As on AWS, it must be disabled first, and a queue's unfinished jobs go with it. */
+export function deleteDisabled(
+  engine: Engine,
+  actor: Actor,
+  document: DocumentOf<"NodeGroup"> | DocumentOf<"JobQueue">,
+  nowMs: number,
+): void {
+  const { kind, metadata, spec } = document;
+  if (spec.state !== "DISABLED") {
+    throw new Refusal("conflict", `Cannot delete the ${RESOURCES[kind].words} ${metadata.name}: set it DISABLED first`);
+  }
+  deleteDocument(engine, actor, { kind, name: metadata.name, force: kind === "JobQueue" }, nowMs);
 }
 
 export interface PageRequest {

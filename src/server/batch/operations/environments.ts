@@ -2,9 +2,17 @@ import { type Catalog, describeMissing } from "../../../model/config/catalog.ts"
 import type { NodeGroup } from "../../../model/config/node-group.ts";
 import { Refusal } from "../../../model/refusal.ts";
 import { fields } from "../../../model/schema.ts";
-import { deleteDocument } from "../../service/configure.ts";
 import { arnOf } from "../arn.ts";
-import { apiVersion, checkNameIsFree, documentAt, documentsAt, nameOf, pageOf, save } from "../documents.ts";
+import {
+  apiVersion,
+  checkNameIsFree,
+  deleteDisabled,
+  documentAt,
+  documentsAt,
+  nameOf,
+  pageOf,
+  save,
+} from "../documents.ts";
 import { withEcho } from "../echo.ts";
 import { type Operation, operation } from "../operation.ts";
 import {
@@ -107,13 +115,8 @@ export const ENVIRONMENT_OPERATIONS: readonly Operation[] = [
 
   operation("DeleteComputeEnvironment", fields({ computeEnvironment: reference }), ({ services, actor, body }) =>
     services.writer.runAs(actor, (engine, nowMs) => {
-      const { metadata, spec } = documentAt(engine.config, "NodeGroup", body.computeEnvironment, [
-        "computeEnvironment",
-      ]);
-      if (spec.state !== "DISABLED") {
-        throw new Refusal("conflict", `Cannot delete the compute environment ${metadata.name}: set it DISABLED first`);
-      }
-      deleteDocument(engine, actor, { kind: "NodeGroup", name: metadata.name, force: false }, nowMs);
+      const group = documentAt(engine.config, "NodeGroup", body.computeEnvironment, ["computeEnvironment"]);
+      deleteDisabled(engine, actor, group, nowMs);
       return {};
     }),
   ),

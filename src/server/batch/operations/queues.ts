@@ -3,9 +3,17 @@ import type { Catalog } from "../../../model/config/catalog.ts";
 import { DEFAULT_QUEUE_PRIORITY, type JobQueue } from "../../../model/config/job-queue.ts";
 import { Refusal } from "../../../model/refusal.ts";
 import { fields } from "../../../model/schema.ts";
-import { deleteDocument } from "../../service/configure.ts";
 import { arnOf } from "../arn.ts";
-import { apiVersion, checkNameIsFree, documentAt, documentsAt, nameOf, pageOf, save } from "../documents.ts";
+import {
+  apiVersion,
+  checkNameIsFree,
+  deleteDisabled,
+  documentAt,
+  documentsAt,
+  nameOf,
+  pageOf,
+  save,
+} from "../documents.ts";
 import { echoIn, withEcho } from "../echo.ts";
 import { type Operation, operation } from "../operation.ts";
 import {
@@ -120,11 +128,8 @@ export const QUEUE_OPERATIONS: readonly Operation[] = [
 
   operation("DeleteJobQueue", fields({ jobQueue: reference }), ({ services, actor, body }) =>
     services.writer.runAs(actor, (engine, nowMs) => {
-      const { metadata, spec } = documentAt(engine.config, "JobQueue", body.jobQueue, ["jobQueue"]);
-      if (spec.state !== "DISABLED") {
-        throw new Refusal("conflict", `Cannot delete the job queue ${metadata.name}: set it DISABLED first`);
-      }
-      deleteDocument(engine, actor, { kind: "JobQueue", name: metadata.name, force: true }, nowMs);
+      const queue = documentAt(engine.config, "JobQueue", body.jobQueue, ["jobQueue"]);
+      deleteDisabled(engine, actor, queue, nowMs);
       return {};
     }),
   ),
