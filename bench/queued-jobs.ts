@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { hashOf } from "../src/engine/spec-table.ts";
 import type { NewJob } from "../src/engine/store.ts";
 import { JobHistory } from "../src/store/job-history.ts";
 import { NEW_JOB_COLUMNS, newJobValues } from "../src/store/job-rows.ts";
@@ -16,7 +15,6 @@ export const SHARES = 500;
 const [NODE_CPUS, JOB_CPUS] = [5, 2];
 const JOBS_PER_COMMIT = 100_000;
 const INSERT_JOB = `INSERT INTO jobs (${NEW_JOB_COLUMNS}) VALUES (${placeholders(NEW_JOB_COLUMNS.split(",").length)})`;
-const INSERT_TEXT = "INSERT INTO texts (hash, body) VALUES (?, ?) ON CONFLICT (hash) DO NOTHING";
 const SAMPLE = "sample-0";
 
 export type Commands = "identical" | "distinct";
@@ -33,28 +31,22 @@ async function topUp(path: string, count: number, commands: Commands): Promise<v
   const sql = new Sqlite(path, { durable: false });
   try {
     const [{ header, labels }] = await new JobHistory(sql).list({ beforeSerial: 2 }, 1);
-    const text = (await new SqlStore(sql).text(header.specHash)) as string;
+    const { particulars = "" } = await new SqlStore(sql).startTextsOf(header);
     const [{ waiting, last }] = await sql.all<{ waiting: number; last: number }>(
       "SELECT (SELECT COUNT(*) FROM jobs WHERE status = 'RUNNABLE') AS waiting, MAX(serial) AS last FROM jobs",
     );
     await sql.transact([{ sql: "PRAGMA cache_size = -1048576", rows: [[]] }]);
     for (let serial = last + 1, end = serial + count - waiting; serial < end; ) {
-      const texts = new Map<string, string>();
       const jobs: NewJob[] = [];
       for (; serial < end && jobs.length < JOBS_PER_COMMIT; serial++) {
-        const own = commands === "distinct" ? text.replace(SAMPLE, `sample-${serial}`) : text;
-        const specHash = hashOf(own);
-        texts.set(specHash, own);
         jobs.push({
-          header: { ...header, serial, id: randomUUID(), name: `align-${serial}`, share: shareOf(serial), specHash },
+          header: { ...header, serial, id: randomUUID(), name: `align-${serial}`, share: shareOf(serial) },
+          particulars: commands === "distinct" ? particulars.replace(SAMPLE, `sample-${serial}`) : particulars,
           labels,
           state: { status: "RUNNABLE", attempts: [] },
         });
       }
-      await sql.transact([
-        { sql: INSERT_TEXT, rows: [...texts] },
-        { sql: INSERT_JOB, rows: jobs.map(newJobValues) },
-      ]);
+      await sql.transact([{ sql: INSERT_JOB, rows: jobs.map(newJobValues) }]);
     }
   } finally {
     await sql.close();

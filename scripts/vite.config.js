@@ -2,7 +2,10 @@ import { defineConfig } from "vite";
 
 /** What nearly every command loads. Left alone, each file would be a chunk, since no two commands share just the same. */
 const SHARED_CHUNKS = [
-  { name: "words", test: /src\/model\/(duration|job-status|package-file|quantity|refusal|spelling)\.ts$/ },
+  {
+    name: "words",
+    test: /src\/model\/(duration|job-status|package-file|quantity|refusal|size-limits|spelling|words)\.ts$/,
+  },
   { name: "client", test: /src\/cli\/(client\/.*|declare|output\/(job-words|table)|watch\/listing)\.ts$/ },
 ];
 

@@ -1,7 +1,7 @@
 import { type Catalog, groupSpecOf } from "../model/config/catalog.ts";
 import { templateOfGroup } from "../model/config/node-group.ts";
 import type { GroupTemplate } from "../model/group-template.ts";
-import type { Attempt } from "../model/job.ts";
+import type { Attempt, JobHeader } from "../model/job.ts";
 import { containerOf, DEFAULT_GRACE_SECONDS, type JobSpec } from "../model/job-spec.ts";
 import { parseMemory, parseMillis } from "../model/quantity.ts";
 import type { Resources } from "../model/resources.ts";
@@ -15,8 +15,8 @@ export type Effect = {
   | {
       readonly kind: "start";
       readonly jobId: string;
-      readonly launch: (catalog: Catalog) => Omit<Launch, "environment">;
-      readonly environmentHash?: string;
+      readonly header: JobHeader;
+      readonly launch: (catalog: Catalog, particulars: string | undefined) => Omit<Launch, "environment">;
     }
   | { readonly kind: "stop"; readonly attempt: AttemptRef; readonly graceMs: number }
   | { readonly kind: "release"; readonly attempt: AttemptRef }
@@ -44,10 +44,11 @@ function launchOf(
   attempt: number,
   { pool, nodeGroup, node, resources, gpus, pin }: Attempt,
   catalog: Catalog,
+  particulars: string | undefined,
 ): Omit<Launch, "environment"> {
   const { name, queue, share } = job.header;
   const jobId = job.id;
-  const spec = job.readSpec();
+  const spec = job.readSpec(particulars);
   const current = templateOfGroup({ spec: groupSpecOf(catalog, nodeGroup) ?? {} });
   const template = current?.pool === pool ? current : undefined;
   const limits = limitsOf(job, spec, resources, template);
@@ -78,7 +79,7 @@ function launchOf(
 
 export function startEffect(job: LiveJob, attempt: Attempt): Effect {
   const launch = launchOf.bind(null, job, job.state.attempts.length, attempt);
-  return { kind: "start", pool: attempt.pool, jobId: job.id, launch, environmentHash: job.header.environmentHash };
+  return { kind: "start", pool: attempt.pool, jobId: job.id, header: job.header, launch };
 }
 
 export function stopEffect(job: LiveJob, { pool }: Attempt): Effect {

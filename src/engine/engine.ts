@@ -4,7 +4,7 @@ import type { CloudAction } from "../model/cloud.ts";
 import { keyOf } from "../model/config/catalog.ts";
 import type { Attempt, Idempotency, JobHeader, Labels, Submission } from "../model/job.ts";
 import type { JobShape } from "../model/job-shape.ts";
-import { type JobSpec, referenceTo } from "../model/job-spec.ts";
+import { referenceTo } from "../model/job-spec.ts";
 import { noStatusCounts } from "../model/job-status.ts";
 import { type Cordon, executorOf, type NodeInfo, nodeKeyOf } from "../model/node.ts";
 import type { Stop } from "../model/outcome.ts";
@@ -29,8 +29,8 @@ import { LifeCycle, PENDING } from "./life-cycle.ts";
 import type { LiveJob } from "./live-job.ts";
 import { claimOf, Outbox } from "./outbox.ts";
 import { rewoundUsage } from "./rewind.ts";
-import { written } from "./spec-table.ts";
 import type { Changes, SavedJob, Snapshot } from "./store.ts";
+import { type StoredText, storedSpecOf, storedTextOf } from "./stored-text.ts";
 
 export const MOST_ACTIVE_SHARES = 10_000;
 
@@ -86,7 +86,7 @@ export class Engine {
   constructor(snapshot: Snapshot, nodes: readonly NodeInfo[] | Inventory, nowMs: number, { isReplay = false } = {}) {
     this.inventory = nodes instanceof Inventory ? nodes : new Inventory(nodes);
     this.#cordons = new Map(snapshot.cordons);
-    this.#jobs = new JobTable(snapshot.specs);
+    this.#jobs = new JobTable(snapshot.outlines);
     this.#lastSerial = snapshot.lastSerial;
     this.keys = new KeyRing(snapshot.keys, () => this.#outbox, this.audit);
     const usage = snapshot.usage.map((saved) => rewoundUsage(saved, nowMs));
@@ -132,7 +132,8 @@ export class Engine {
     }
     checkDependenciesExist(after ?? [], this.#jobs, dependencies);
 
-    const specHash = this.#keepSpec(spec);
+    const stored = storedSpecOf(spec);
+    const specHash = this.#keepOutline(stored);
     const environmentHash = environment && this.#save(environment);
     const header = {
       serial: ++this.#lastSerial,
@@ -153,7 +154,8 @@ export class Engine {
     const children = array ? Array.from(indicesOf(array), (index) => ({ index, state: PENDING })) : [];
 
     const job = this.#adopt({ header, state, children }, nowMs);
-    this.#outbox.newJobs.set(job, { labels, idempotency, definition: spec.definition && referenceTo(spec.definition) });
+    const definition = spec.definition && referenceTo(spec.definition);
+    this.#outbox.newJobs.set(job, { labels, idempotency, definition, particulars: stored.particulars });
     if (idempotency) this.#outbox.claims.set(claimOf(share, idempotency.key), { id, ...idempotency });
     for (const runner of runnersOf(job)) this.#outbox.changedJobs.add(runner);
     for (const [doomed, failedId] of doomedBy(job, this.#jobs, dependencies)) {
@@ -356,16 +358,14 @@ export class Engine {
   }
 
   /** Gives its hash, as one string for all the jobs that have it. */
-  #keepSpec(spec: JobSpec): string {
-    const { specs } = this.#jobs;
-    const { text, hash } = written(spec);
-    const kept = specs.get(hash) ?? specs.add(hash, text);
-    if (kept.users === 0) this.#outbox.texts.set(hash, text);
-    return kept.hash;
+  #keepOutline(outline: StoredText): string {
+    const { hash, text, users } = this.#jobs.outlines.add(outline);
+    if (users === 0) this.#outbox.texts.set(hash, text);
+    return hash;
   }
 
   #save(value: object): string {
-    const { text, hash } = written(value);
+    const { text, hash } = storedTextOf(value);
     this.#outbox.texts.set(hash, text);
     return hash;
   }

@@ -1,16 +1,17 @@
 import { splitId } from "../model/job.ts";
 import { LiveArray, LiveJob } from "./live-job.ts";
-import type { SpecTable } from "./spec-table.ts";
+import { SpecOutlines } from "./spec-outlines.ts";
 import type { SavedJob } from "./store.ts";
+import type { StoredText } from "./stored-text.ts";
 
 /** The live jobs, by id. */
 export class JobTable {
   readonly #roots = new Map<string, LiveJob>();
-  readonly specs: SpecTable;
+  readonly outlines = new SpecOutlines();
   #lastSeq = 0;
 
-  constructor(specs: SpecTable) {
-    this.specs = specs;
+  constructor(outlines: readonly StoredText[]) {
+    for (const outline of outlines) this.outlines.add(outline);
   }
 
   /** Jobs and array parents, oldest first. */
@@ -30,18 +31,18 @@ export class JobTable {
     return job instanceof LiveArray ? job.children.get(index) : undefined;
   }
 
-  /** Its spec must be in `specs`. */
+  /** Its outline must be in `outlines`. */
   add({ header, state, children }: SavedJob): LiveJob {
-    const spec = this.specs.retain(header.specHash);
-    if (!spec) throw new Error(`the store has lost the spec of job ${header.id}`);
+    const outline = this.outlines.retain(header.specHash);
+    if (!outline) throw new Error(`the store has lost the spec of job ${header.id}`);
     if (!state.children) {
-      const job = new LiveJob(header, spec, ++this.#lastSeq, state);
+      const job = new LiveJob(header, outline, ++this.#lastSeq, state);
       this.#roots.set(header.id, job);
       return job;
     }
-    const parent = new LiveArray(header, spec, ++this.#lastSeq, state, state.children);
+    const parent = new LiveArray(header, outline, ++this.#lastSeq, state, state.children);
     for (const child of children) {
-      parent.children.set(child.index, new LiveJob(header, spec, ++this.#lastSeq, child.state, parent, child.index));
+      parent.children.set(child.index, new LiveJob(header, outline, ++this.#lastSeq, child.state, parent, child.index));
     }
     this.#roots.set(header.id, parent);
     return parent;
@@ -49,7 +50,7 @@ export class JobTable {
 
   remove(job: LiveJob): void {
     if (job.index !== undefined) job.parent?.children.delete(job.index);
-    else if (this.#roots.delete(job.header.id)) this.specs.release(job.sharedSpec);
+    else if (this.#roots.delete(job.header.id)) this.outlines.release(job.outline);
   }
 }
 

@@ -4,13 +4,14 @@ import { avoidingSpot, type JobShape } from "../model/job-shape.ts";
 import type { JobSpec } from "../model/job-spec.ts";
 import { isFinished, type StatusCounts } from "../model/job-status.ts";
 import type { Ending } from "../model/outcome.ts";
+import { joinSpec } from "../model/particulars.ts";
 import { byArrival, type QueuedJob } from "../scheduler/queued-job.ts";
-import { readSpec, type SharedSpec } from "./spec-table.ts";
+import type { Outline } from "./spec-outlines.ts";
 
 /** An unfinished job or array child, or one that finished in the transaction being built. */
 export class LiveJob implements QueuedJob {
   readonly header: JobHeader;
-  readonly sharedSpec: SharedSpec;
+  readonly outline: Outline;
   readonly seq: number;
   readonly parent: LiveArray | undefined;
   readonly index: number | undefined;
@@ -23,9 +24,9 @@ export class LiveJob implements QueuedJob {
   /** It changes only while the job is in no backlog and on no node. */
   avoidsSpot = false;
 
-  constructor(header: JobHeader, spec: SharedSpec, seq: number, state: JobState, parent?: LiveArray, index?: number) {
+  constructor(header: JobHeader, outline: Outline, seq: number, state: JobState, parent?: LiveArray, index?: number) {
     this.header = header;
-    this.sharedSpec = spec;
+    this.outline = outline;
     this.seq = seq;
     this.state = state;
     this.parent = parent;
@@ -49,16 +50,16 @@ export class LiveJob implements QueuedJob {
   }
 
   get shape(): JobShape {
-    const { shape } = this.sharedSpec.outline.shared;
+    const { shape } = this.outline.shared;
     return this.avoidsSpot ? avoidingSpot(shape) : shape;
   }
 
   get labels(): Labels {
-    return this.sharedSpec.outline.labels;
+    return this.outline.labels;
   }
 
   get limitMs(): number {
-    return this.sharedSpec.outline.limitMs;
+    return this.outline.limitMs;
   }
 
   /** When it was submitted, or its last attempt ended. */
@@ -82,8 +83,9 @@ export class LiveJob implements QueuedJob {
     return status === "STARTING" || status === "RUNNING" ? attempts[attempts.length - 1] : undefined;
   }
 
-  readSpec(): JobSpec {
-    return readSpec(this.sharedSpec);
+  /** Without its particulars, which only the store has, its command line and variables are blank. */
+  readSpec(particulars?: string): JobSpec {
+    return joinSpec({ outline: this.outline.text, particulars });
   }
 
   toRecord(): JobRecord {
@@ -101,8 +103,8 @@ export class LiveArray extends LiveJob {
   /** Why all of its children were failed at once. */
   cause: Ending | undefined;
 
-  constructor(header: JobHeader, spec: SharedSpec, seq: number, state: JobState, counts: StatusCounts) {
-    super(header, spec, seq, state);
+  constructor(header: JobHeader, outline: Outline, seq: number, state: JobState, counts: StatusCounts) {
+    super(header, outline, seq, state);
     this.counts = { ...counts };
   }
 

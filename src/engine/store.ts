@@ -5,7 +5,7 @@ import type { Idempotency, JobHeader, JobRecord, JobState, Labels } from "../mod
 import type { AccessKey } from "../model/key.ts";
 import type { Cordon } from "../model/node.ts";
 import type { ShareUsage, UsageChange } from "../model/usage.ts";
-import { SpecTable } from "./spec-table.ts";
+import type { StoredText } from "./stored-text.ts";
 
 export interface SavedJob {
   readonly header: JobHeader;
@@ -20,8 +20,8 @@ export interface Snapshot {
   readonly keys: readonly AccessKey[];
   /** The unfinished ones, by ascending serial. */
   readonly jobs: readonly SavedJob[];
-  /** Those of the jobs. The engine that is made from the snapshot takes the table over. */
-  readonly specs: SpecTable;
+  /** Those of the jobs' specs. */
+  readonly outlines: readonly StoredText[];
   readonly usage: readonly ShareUsage[];
   readonly cordons: readonly (readonly [node: string, Cordon])[];
   readonly fleets: readonly FleetRow[];
@@ -32,9 +32,7 @@ export const EMPTY_SNAPSHOT: Snapshot = {
   documents: [],
   keys: [],
   jobs: [],
-  get specs(): SpecTable {
-    return new SpecTable();
-  },
+  outlines: [],
   usage: [],
   cordons: [],
   fleets: [],
@@ -47,12 +45,13 @@ export interface NewJob {
   /** `NAME:REVISION`. */
   readonly definition?: string;
   readonly idempotency?: Idempotency;
+  readonly particulars?: string;
   readonly state: JobState;
 }
 
 /** One transaction. Each list is applied in order. */
 export interface Changes {
-  /** Specs, environments and records of admission, by hash. They may be stored already. */
+  /** Outlines of specs, environments and records of admission, by hash. They may be stored already. */
   readonly texts: ReadonlyMap<string, string>;
   readonly newJobs: readonly NewJob[];
   /** New children, and every job or child whose state has changed. */
@@ -81,4 +80,6 @@ export interface Store {
   commit(changes: Changes): Promise<void>;
   /** One of `Changes.texts`. */
   text(hash: string): Promise<string | undefined>;
+  /** What a live job needs only to start. */
+  startTextsOf(job: JobHeader): Promise<{ readonly particulars?: string; readonly environment?: string }>;
 }

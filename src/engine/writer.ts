@@ -1,15 +1,14 @@
 import { EventEmitter } from "node:events";
 import type { CloudAction } from "../model/cloud.ts";
-import { templateOfGroup } from "../model/config/node-group.ts";
-import type { Variables } from "../model/job-spec.ts";
 import type { Actor } from "../model/key.ts";
-import { executorOf, type NodeInfo } from "../model/node.ts";
+import type { NodeInfo } from "../model/node.ts";
 import type { PoolNews } from "../model/pool-news.ts";
 import { Refusal } from "../model/refusal.ts";
+import { Dispatcher, type DispatcherOptions } from "./dispatcher.ts";
 import type { Effect } from "./effects.ts";
 import { Engine } from "./engine.ts";
-import type { Executor, Launch, Report } from "./executor.ts";
-import { type Changes, isEmpty, type Store } from "./store.ts";
+import type { Report } from "./executor.ts";
+import { type Changes, isEmpty } from "./store.ts";
 
 const MOST_COMMANDS_PER_COMMIT = 1000;
 /** Events wake the writer. This pass is only the net under a lost one. */
@@ -25,13 +24,8 @@ export type Command<Result> = (engine: Engine, nowMs: number) => Result;
 /** Reads what a command needs from the store. No commit comes between it and its command. */
 export type Preparation<Result> = () => Promise<Command<Result>>;
 
-export interface WriterOptions {
-  readonly store: Store;
+export interface WriterOptions extends DispatcherOptions {
   readonly nodes: readonly NodeInfo[];
-  /** By `executorOf` their pools. */
-  readonly executors: ReadonlyMap<string, Executor>;
-  /** What else a job is told about itself. */
-  readonly extraVariables?: (launch: Omit<Launch, "environment">) => Variables;
   readonly nowMs: () => number;
   readonly isDiskFull: () => boolean;
   readonly onFailure: (error: unknown) => void;
@@ -74,6 +68,7 @@ function notSaved(error: unknown): Refusal {
  */
 export class Writer extends EventEmitter<WriterEvents> {
   readonly #options: WriterOptions;
+  readonly #dispatcher: Dispatcher;
   #engine: Engine;
   #requests: Request[] = [];
   #reports: Report[] = [];
@@ -94,6 +89,7 @@ export class Writer extends EventEmitter<WriterEvents> {
   private constructor(options: WriterOptions, engine: Engine) {
     super();
     this.#options = options;
+    this.#dispatcher = new Dispatcher(options);
     this.#engine = engine;
   }
 
@@ -112,7 +108,7 @@ export class Writer extends EventEmitter<WriterEvents> {
         (news) => writer.#observe(news),
       );
     }
-    writer.#configureExecutors();
+    writer.#dispatcher.configure(writer.#engine.config);
     writer.#loop = undefined;
     writer.#wake();
     await writer.#loop;
@@ -163,11 +159,6 @@ export class Writer extends EventEmitter<WriterEvents> {
     if (this.#closed) return;
     this.#news.push(news);
     this.#wake();
-  }
-
-  #configureExecutors(): void {
-    const templates = [...this.#engine.config.NodeGroup.values()].flatMap((group) => templateOfGroup(group) ?? []);
-    for (const executor of this.#options.executors.values()) executor.configure?.(templates);
   }
 
   #wake(): void {
@@ -242,8 +233,9 @@ export class Writer extends EventEmitter<WriterEvents> {
     }
     this.emit("commit", changes, timing);
     if (actions.length > 0) this.emit("actions", actions);
-    if (changes.documents.some(({ document }) => document.kind === "NodeGroup")) this.#configureExecutors();
-    for (const effect of effects) await this.#perform(effect);
+    if (changes.documents.some(({ document }) => document.kind === "NodeGroup"))
+      this.#dispatcher.configure(engine.config);
+    for (const effect of effects) await this.#dispatcher.perform(effect, engine.config);
     this.#releases = [];
   }
 
@@ -255,18 +247,6 @@ export class Writer extends EventEmitter<WriterEvents> {
       // Anything but a refusal may have left the engine half changed, so it fails the whole transaction.
       if (reason instanceof Refusal) return { status: "rejected", reason };
       throw reason;
-    }
-  }
-
-  async #perform(effect: Effect): Promise<void> {
-    const executor = this.#options.executors.get(executorOf(effect.pool));
-    if (effect.kind === "stop") executor?.stop(effect.attempt, effect.graceMs);
-    else if (effect.kind === "release") executor?.release(effect.attempt);
-    else {
-      const environment = effect.environmentHash && (await this.#options.store.text(effect.environmentHash));
-      const launch = effect.launch(this.#engine.config);
-      const variables = { ...launch.variables, ...this.#options.extraVariables?.(launch) };
-      executor?.start({ ...launch, variables, environment: environment ? JSON.parse(environment) : {} });
     }
   }
 
@@ -293,9 +273,9 @@ export class Writer extends EventEmitter<WriterEvents> {
     this.#stale = false;
     this.#repeatEffects = true;
     // A commit that was reported as failed may have landed, and then nothing else would do what had to follow it.
-    this.#configureExecutors();
+    this.#dispatcher.configure(this.#engine.config);
     for (const release of this.#releases.splice(0))
-      if (!this.#engine.isLive(release.attempt)) await this.#perform(release);
+      if (!this.#engine.isLive(release.attempt)) await this.#dispatcher.perform(release, this.#engine.config);
     this.emit("reload");
   }
 }

@@ -25,6 +25,7 @@ export interface JobHeader {
   readonly queue: string;
   readonly share: string;
   readonly priority: number;
+  /** Of its spec's outline. */
   readonly specHash: string;
   readonly environmentHash?: string;
   /** Of what admission policies did. Jobs whose specs differ mostly still share that. */

@@ -53,7 +53,7 @@ async function serve(options: ServerOptions, { closing, defer }: Lifetime): Prom
 /** Opens the data directory and listens. If it leads, it first adopts the jobs that outlived the last server. */
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
   // V8 would let the heap grow to four times what is live, which for a million jobs is gigabytes.
-  setFlagsFromString("--heap-growing-percent=20");
+  setFlagsFromString("--heap-growing-percent=50");
   const lifetime = new Lifetime();
   try {
     return { admin: await serve(options, lifetime), close: () => lifetime.close() };

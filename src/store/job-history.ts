@@ -1,6 +1,8 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { type JobHeader, type JobRecord, type Labels, splitId } from "../model/job.ts";
+import type { JobSpec } from "../model/job-spec.ts";
 import { isFinished, JOB_STATUSES, type JobStatus } from "../model/job-status.ts";
+import { joinSpec } from "../model/particulars.ts";
 import { Refusal } from "../model/refusal.ts";
 import { alongIndex, type Condition, idStartsWith, joined, when } from "./conditions.ts";
 import { type JobFilter, lookupOf, scanOf } from "./job-filter.ts";
@@ -54,6 +56,13 @@ export class JobHistory {
   async child(parent: StoredJob, index: number): Promise<StoredJob | undefined> {
     const [first] = await this.children(parent, { afterIndex: index - 1 }, 1);
     return first?.index === index ? first : undefined;
+  }
+
+  /** Undefined once the job has expired. */
+  async specOf({ id }: JobHeader): Promise<JobSpec | undefined> {
+    const query = "SELECT body, particulars FROM jobs JOIN texts ON hash = spec_hash WHERE id = ?";
+    const [row] = await this.#sql.all<{ body: string; particulars: string | null }>(query, [id]);
+    return row && joinSpec({ outline: row.body, particulars: row.particulars ?? undefined });
   }
 
   /** Up to `limit` jobs whose id starts with these hexadecimal digits and hyphens. */

@@ -30,7 +30,7 @@ export interface ChildRow {
 
 export const HEADER_COLUMNS =
   "serial, id, name, queue, share, spec_hash, environment_hash, applied_hash, created_at, details";
-export const NEW_JOB_COLUMNS = `${HEADER_COLUMNS}, labels, definition, idempotency_key, fingerprint, status, stopped_at, state`;
+export const NEW_JOB_COLUMNS = `${HEADER_COLUMNS}, labels, definition, idempotency_key, fingerprint, particulars, status, stopped_at, state`;
 
 export function headerOf(row: HeaderRow): JobHeader {
   const details: HeaderDetails = JSON.parse(row.details);
@@ -57,7 +57,7 @@ export function stateValues(state: JobState): SqlValue[] {
 }
 
 /** For `NEW_JOB_COLUMNS`. */
-export function newJobValues({ header, labels, definition, idempotency, state }: NewJob): SqlValue[] {
+export function newJobValues({ header, labels, definition, idempotency, particulars, state }: NewJob): SqlValue[] {
   const { priority, submittedBy, after, array } = header;
   return [
     header.serial,
@@ -74,6 +74,7 @@ export function newJobValues({ header, labels, definition, idempotency, state }:
     definition ?? null,
     idempotency ? storable(idempotency.key) : null,
     idempotency?.fingerprint ?? null,
+    particulars ?? null,
     ...stateValues(state),
   ];
 }

@@ -69,6 +69,8 @@ export const MIGRATIONS: readonly Migration[] = [
     )`,
     "CREATE TABLE log_start (at_ms BIGINT PRIMARY KEY)",
   ],
+  // Where it is null, the text of `spec_hash` is the whole spec.
+  (): string[] => ["ALTER TABLE jobs ADD COLUMN particulars TEXT"],
 ];
 
 export function checkFormat(format: number, migrations = MIGRATIONS): void {

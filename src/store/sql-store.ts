@@ -1,4 +1,5 @@
 import type { Changes, Snapshot, Store } from "../engine/store.ts";
+import type { JobHeader } from "../model/job.ts";
 import { loadSnapshot } from "./load-snapshot.ts";
 import { statementsFor } from "./save-changes.ts";
 import type { Sql } from "./sql.ts";
@@ -22,5 +23,14 @@ export class SqlStore implements Store {
   async text(hash: string): Promise<string | undefined> {
     const [row] = await this.#sql.all<{ body: string }>("SELECT body FROM texts WHERE hash = ?", [hash]);
     return row?.body;
+  }
+
+  async startTextsOf({ id, serial }: JobHeader): ReturnType<Store["startTextsOf"]> {
+    const [row] = await this.#sql.all<Record<"particulars" | "environment", string | null>>(
+      "SELECT particulars, (SELECT body FROM texts WHERE hash = environment_hash) AS environment FROM jobs WHERE serial = ?",
+      [serial],
+    );
+    if (!row) throw new Error(`the store has lost job ${id}`);
+    return { particulars: row.particulars ?? undefined, environment: row.environment ?? undefined };
   }
 }

@@ -111,6 +111,7 @@ export class Server {
       store: {
         commit: (changes) => store.commit(changes),
         text: (hash) => store.text(hash),
+        startTextsOf: (job) => store.startTextsOf(job),
         load: async () => {
           await life.pass();
           world.note("the server loads the store");

@@ -64,11 +64,11 @@ export function testStore(openEmpty: () => Promise<Sql>) {
     end(`${array}:3`, 1);
     await commit();
 
-    const { jobs, specs, documents, keys, usage, lastSerial } = await store.load();
+    const { jobs, outlines, documents, keys, usage, lastSerial } = await store.load();
     expect(jobs).toMatchObject([
       { header: { id: array, name: "naïve '名前' \"?\"", createdAtMs: NOW }, children: [{ index: 2147483647 }] },
     ]);
-    expect([specs.size, documents.length, lastSerial]).toEqual([1, 5, 2]);
+    expect([outlines.length, documents.length, lastSerial]).toEqual([1, 5, 2]);
     expect(keys).toEqual([key]);
     expect(usage).toEqual([
       {

@@ -70,6 +70,7 @@ export class VirtualCluster {
   /** Called after each attempt's end, and before the pass that follows it. */
   onEnd = (_launch: Launch) => {};
   readonly #conducts = new Map<string, Conduct>();
+  readonly #particulars = new Map<string, string | undefined>();
   readonly #launched = new Set<string>();
   #unsaved: Changes[] = [];
   #store: SqlStore | undefined;
@@ -142,8 +143,11 @@ export class VirtualCluster {
       if (before?.ending) throw new Error(`${idOf(record)} changed after it had finished`);
       this.states.set(idOf(record), record.state);
     }
+    for (const { header, particulars } of changes.newJobs) this.#particulars.set(header.id, particulars);
     for (const effect of effects) {
-      if (effect.kind === "start") this.#start({ ...effect.launch(this.engine.config), environment: {} });
+      if (effect.kind === "start") {
+        this.#start({ ...effect.launch(this.engine.config, this.#particulars.get(effect.header.id)), environment: {} });
+      }
       const run = effect.kind === "stop" && this.running.find(({ launch }) => launch.jobId === effect.attempt.jobId);
       if (run) Object.assign(run, { endMs: this.nowMs, exit: { kind: "exited", exitCode: 143, signal: "SIGTERM" } });
     }

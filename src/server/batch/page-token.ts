@@ -1,4 +1,4 @@
-import { hashOf } from "../../engine/spec-table.ts";
+import { hashOf } from "../../engine/stored-text.ts";
 import { Refusal } from "../../model/refusal.ts";
 
 const CHECK_CHARACTERS = 12;

@@ -27,10 +27,10 @@ export function isArrayParent({ header, index }: JobRecord): boolean {
   return header.array !== undefined && index === undefined;
 }
 
-export async function specOf({ texts }: Services, { header }: JobRecord): Promise<JobSpec> {
-  const text = await texts.text(header.specHash);
-  if (text === undefined) throw new Refusal("notFound", `job ${header.id} has just expired`);
-  return JSON.parse(text);
+export async function specOf({ history }: Services, { header }: JobRecord): Promise<JobSpec> {
+  const spec = await history.specOf(header);
+  if (!spec) throw new Refusal("notFound", `job ${header.id} has just expired`);
+  return spec;
 }
 
 export async function appliedTo({ texts }: Services, { header }: JobRecord): Promise<AppliedRule[]> {

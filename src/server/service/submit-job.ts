@@ -3,7 +3,7 @@ import { type Admitted, type Application, admit, shareOf } from "../../admission
 import { type Answers, orUnanswered, Unanswered } from "../../admission/policy/answers.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { Claimant } from "../../engine/fleets.ts";
-import { hashOf } from "../../engine/spec-table.ts";
+import { hashOf } from "../../engine/stored-text.ts";
 import { Inquiry } from "../../lookups/inquiry.ts";
 import { parseArrayPlan, sizeOf } from "../../model/array-plan.ts";
 import type { Catalog } from "../../model/config/catalog.ts";

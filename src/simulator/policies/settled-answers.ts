@@ -2,7 +2,7 @@ import { Answers, orUnanswered, type Question, Unanswered } from "../../admissio
 import { compileCel } from "../../admission/policy/cel/program.ts";
 import { RuleError } from "../../admission/policy/rule-error.ts";
 import { Configuration } from "../../engine/configuration.ts";
-import { hashOf } from "../../engine/spec-table.ts";
+import { hashOf } from "../../engine/stored-text.ts";
 import { answer, MOST_LOOKUP_MS } from "../../lookups/inquiry.ts";
 import type { LookUp } from "../../model/policy/lookup.ts";
 import { type Policy, referencesIn } from "../../model/policy/policy.ts";

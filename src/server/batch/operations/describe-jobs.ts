@@ -17,8 +17,8 @@ export const describeJobs = operation("DescribeJobs", fields({ jobs: references 
   for (const id of new Set(body.jobs.map((given, at) => nameIn(given, "job", ["jobs", at])))) {
     const job = await services.history.get(id);
     if (!job || !ownsShare(actor, job.header.share)) continue;
-    const spec = specs.get(job.header.specHash) ?? (await specOf(services, job));
-    specs.set(job.header.specHash, spec);
+    const spec = specs.get(job.header.id) ?? (await specOf(services, job));
+    specs.set(job.header.id, spec);
     const detail = detailOf(job, spec, services.writer.engine, region);
     bytes += JSON.stringify(detail).length;
     if (jobs.length > 0 && bytes > MOST_REPLY_BYTES) {

@@ -1,0 +1,37 @@
+import { hash } from "node:crypto";
+import type { JobSpec } from "../model/job-spec.ts";
+import { splitSpec } from "../model/particulars.ts";
+
+/** What jobs have in common is stored once, under its hash. */
+export interface StoredText {
+  readonly text: string;
+  readonly hash: string;
+}
+
+export function hashOf(text: string): string {
+  // 128 bits: short enough to index, long enough that nobody can make two texts collide with another's.
+  return hash("sha256", text, "buffer").toString("base64url", 0, 16);
+}
+
+/** A replay submits the same spec many times, and a sweep the same record of admission. */
+function onceForEach<Value extends object, Result>(make: (value: Value) => Result): (value: Value) => Result {
+  const results = new WeakMap<Value, Result>();
+  return (value) => {
+    const known = results.get(value);
+    if (known) return known;
+    const result = make(value);
+    results.set(value, result);
+    return result;
+  };
+}
+
+export const storedTextOf = onceForEach((value: object): StoredText => {
+  const text = JSON.stringify(value);
+  return { text, hash: hashOf(text) };
+});
+
+/** The text is the spec's outline. */
+export const storedSpecOf = onceForEach((spec: JobSpec): StoredText & { readonly particulars?: string } => {
+  const { outline, particulars } = splitSpec(spec);
+  return { text: outline, hash: hashOf(outline), particulars };
+});
