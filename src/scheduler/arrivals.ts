@@ -9,10 +9,7 @@ import type { QueuedJob } from "./queued-job.ts";
  * are all kept, its order cannot free anyone that it blocked, so only the newcomers need to be judged.
  */
 export function changeNothing(arrivals: readonly QueuedJob[], cluster: Cluster, nowMs: number): boolean {
-  const [tier, ...lowerTiers] = cluster.tiers;
-  const waiting = (lowerTiers.length > 0 ? cluster.tiers.flat() : (tier ?? [])).filter(
-    ({ waitingShares }) => waitingShares.size > 0,
-  );
+  const waiting = cluster.ranked.filter(({ waitingShares }) => waitingShares.size > 0);
   const queue = waiting[0];
   if (!queue || waiting.length > 1 || queue.hasShareLimits) return false;
   const { holds } = queue;

@@ -89,12 +89,14 @@ export class Backlog {
     this.#offer(lane);
   }
 
-  remove(job: QueuedJob): void {
+  /** False if it does not have the job. */
+  remove(job: QueuedJob): boolean {
     const lane = this.#lanes.get(job.shape);
-    if (!lane?.remove(job)) return;
+    if (!lane?.remove(job)) return false;
     this.#size--;
     if (lane.size === 0) this.#lanes.delete(job.shape);
     this.#offer(lane);
+    return true;
   }
 
   /** Hides the jobs of the first one's shape, but for those with a time limit of at most `longestMs`. */

@@ -5,13 +5,14 @@ import { byArrival, byPriority, type QueuedJob } from "./queued-job.ts";
 
 /** Whether a pass made now would come to the first job before the second. Both are in the queue. */
 function precedes(queue: QueueState, a: QueuedJob, b: QueuedJob, nowMs: number): boolean {
-  const { policy, recentRuns } = queue;
+  const { policy } = queue;
   if (!policy || a.share === b.share) return (policy ? byPriority : byArrival)(a, b) < 0;
   const [ours, theirs] = [queue.shareNamed(a.share), queue.shareNamed(b.share)];
-  const [ourScore = 0, theirScore = 0] = [ours, theirs].map(({ ledger, weight }) =>
-    policy.scoreOf(ledger, weight, nowMs, recentRuns.meanMs),
+  return (
+    (queue.scoreOf(ours, nowMs) - queue.scoreOf(theirs, nowMs) ||
+      ours.lastStart - theirs.lastStart ||
+      byArrival(a, b)) < 0
   );
-  return (ourScore - theirScore || ours.lastStart - theirs.lastStart || byArrival(a, b)) < 0;
 }
 
 /** Between passes: the last pass's holds that the next would put before the job, and that it could delay. */
@@ -23,7 +24,10 @@ export function holdsBefore(cluster: Cluster, job: QueuedJob, nowMs: number): re
     if (hold.kept || rival.priority > queue.priority) return true;
     return rival === queue ? precedes(queue, hold.job, job, nowMs) : rival.lastStart <= queue.lastStart;
   };
-  const rivals = cluster.tiers.flat().filter(({ priority }) => priority >= queue.priority);
-  const holds = rivals.flatMap((rival) => rival.holds.filter((hold) => isBefore(rival, hold)));
+  const holds: Hold[] = [];
+  for (const rival of cluster.ranked) {
+    if (rival.priority < queue.priority) break;
+    for (const hold of rival.holds) if (isBefore(rival, hold)) holds.push(hold);
+  }
   return holdsOver(job, holds.sort(byRank), nowMs);
 }

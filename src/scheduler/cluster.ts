@@ -58,6 +58,8 @@ export class Cluster {
   readonly #policies = new WeakMap<SchedulingPolicy, FairSharePolicy>();
   /** The configured queues, by falling priority. */
   tiers: readonly (readonly QueueState[])[] = [];
+  /** The same queues in one list. */
+  ranked: readonly QueueState[] = [];
   keepsScores = true;
   configuredGroups: readonly GroupState[] = [];
 
@@ -125,6 +127,7 @@ export class Cluster {
       tiers.set(queue.priority, [...(tiers.get(queue.priority) ?? []), queue]);
     }
     this.tiers = [...tiers].sort(([a], [b]) => b - a).map(([, queues]) => queues);
+    this.ranked = this.tiers.flat();
   }
 
   /** Takes over whose turn it is, and who keeps a hold, from the same queue of another cluster. */

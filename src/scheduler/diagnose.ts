@@ -15,8 +15,7 @@ function placeInLine({ queue, share, job }: Applicant, nowMs: number): PlaceInLi
     if (queue.policy && other.share === job.share && !keepers.includes(other)) outrankable++;
     position++;
   }
-  const scoreOf = ({ ledger, weight }: ShareState): number | undefined =>
-    queue.policy?.scoreOf(ledger, weight, nowMs, queue.recentRuns.meanMs);
+  const scoreOf = (each: ShareState): number | undefined => queue.policy && queue.scoreOf(each, nowMs);
   return {
     position: position > LONGEST_LINE_COUNTED ? undefined : position,
     runnableJobs: [...queue.waitingShares].reduce((sum, { backlog }) => sum + backlog.size, 0),

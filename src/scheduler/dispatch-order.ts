@@ -43,7 +43,7 @@ export function* dispatchOrder(
     const isOnlyCounted = seenBy && policy && share !== seenBy && !holds.some(({ job }) => job.share === share.name);
     const later = isOnlyCounted ? share.backlog.inOrderOfShapes(isWanted) : share.backlog.inOrder(isWanted);
     const job = later.next().value;
-    const score = policy?.scoreOf(share.ledger, share.weight, nowMs, recentRuns.meanMs) ?? 0;
+    const score = queue.scoreOf(share, nowMs);
     if (job) turns.add({ share, later, job, score, lastStart: share.lastStart, heapIndex: 0 });
   }
 
@@ -51,11 +51,15 @@ export function* dispatchOrder(
   yield* first;
   const runSeconds = (recentRuns.meanMs ?? RUN_MS_WHEN_UNKNOWN) / 1000;
   let lastStart = queue.lastStart;
+  let last: { readonly shape: JobShape; readonly cpuSeconds: number } | undefined;
   for (let turn = turns.first(); turn; turn = turns.first()) {
     if (!first.includes(turn.job)) yield turn.job;
-    const resources =
-      growth?.group.requestOf(turn.job.shape) ?? queue.prospectsOf(turn.job.shape).options[0]?.resources;
-    if (resources) turn.score += (queue.chargeMillis(resources) / 1000) * runSeconds * turn.share.weight;
+    const { shape } = turn.job;
+    if (last?.shape !== shape) {
+      const resources = growth?.group.requestOf(shape) ?? queue.prospectsOf(shape).options[0]?.resources;
+      last = { shape, cpuSeconds: resources ? (queue.chargeMillis(resources) / 1000) * runSeconds : 0 };
+    }
+    turn.score += last.cpuSeconds * turn.share.weight;
     turn.lastStart = ++lastStart;
     const next = growth?.isDone(turn.share.name) ? undefined : turn.later.next().value;
     if (next) {

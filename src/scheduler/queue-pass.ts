@@ -41,7 +41,7 @@ function keepThoseIn(obstacles: readonly Obstacle[]): readonly Hold[] | undefine
 }
 
 /** One queue's part in one pass: it starts jobs one at a time, in the queue's order. */
-export class QueuePass {
+class QueuePass {
   readonly queue: QueueState;
   readonly #pass: Pass;
   /** The shares whose backlogs have hidden jobs, or show the shortest first. */
@@ -88,8 +88,8 @@ export class QueuePass {
   }
 
   #nextShare(): ShareState | undefined {
-    const { backfill, holds, waitingShares } = this.queue;
-    if (backfill === "none" && holds.length > 0) return undefined;
+    const { backfill, holds, waitingShares, waitingShapes } = this.queue;
+    if ((backfill === "none" && holds.length > 0) || this.#roomless?.coversAll(waitingShapes)) return undefined;
     this.#shares ??= this.#rankShares();
     if (this.#shares.size > 0 || this.#byLength || !this.#isOnlyReserving) return this.#shares.first();
     this.#byLength = true;
@@ -132,8 +132,7 @@ export class QueuePass {
   }
 
   #rescore(share: ShareState): void {
-    const { policy, recentRuns } = this.queue;
-    share.score = policy?.scoreOf(share.ledger, share.weight, this.#pass.nowMs, recentRuns.meanMs) ?? 0;
+    share.score = this.queue.scoreOf(share, this.#pass.nowMs);
   }
 
   #applicantOf(share: ShareState, job: QueuedJob): Applicant {

@@ -12,7 +12,7 @@ import type { Ending, Endings } from "./placement/endings.ts";
 import type { GroupState } from "./placement/group-state.ts";
 import type { NodeState } from "./placement/node-state.ts";
 import type { Site } from "./placement/site.ts";
-import { byArrival, byPriority, type JobOrder } from "./queued-job.ts";
+import { byArrival, byPriority, type JobOrder, type QueuedJob } from "./queued-job.ts";
 import { ShareState } from "./share-state.ts";
 
 const UNLIMITED = Number.POSITIVE_INFINITY;
@@ -49,6 +49,8 @@ export class QueueState {
   readonly shares = new Map<string, ShareState>();
   /** Those with a runnable job. */
   readonly waitingShares = new Set<ShareState>();
+  /** How many runnable jobs have each shape. */
+  readonly waitingShapes = new Map<JobShape, number>();
   readonly recentRuns = new RecentRuns();
   readonly booked = new Meter();
   priority = DEFAULT_QUEUE_PRIORITY;
@@ -122,6 +124,28 @@ export class QueueState {
     share.weight = this.policy?.weightOf(name) ?? 1;
     this.shares.set(name, share);
     return share;
+  }
+
+  addWaiting(job: QueuedJob): void {
+    const share = this.shareNamed(job.share);
+    share.backlog.add(job);
+    this.waitingShares.add(share);
+    this.waitingShapes.set(job.shape, (this.waitingShapes.get(job.shape) ?? 0) + 1);
+  }
+
+  removeWaiting(job: QueuedJob): void {
+    const share = this.shareNamed(job.share);
+    if (this.holds.length > 0) this.holds = this.holds.filter((hold) => hold.job !== job);
+    if (!share.backlog.remove(job)) return;
+    if (share.backlog.size === 0) this.waitingShares.delete(share);
+    const left = (this.waitingShapes.get(job.shape) as number) - 1;
+    if (left > 0) this.waitingShapes.set(job.shape, left);
+    else this.waitingShapes.delete(job.shape);
+  }
+
+  /** The lowest goes next. It is 0 without a policy. */
+  scoreOf({ ledger, weight }: ShareState, nowMs: number): number {
+    return this.policy?.scoreOf(ledger, weight, nowMs, this.recentRuns.meanMs) ?? 0;
   }
 
   chargeMillis(resources: Resources): number {

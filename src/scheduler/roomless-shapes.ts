@@ -29,6 +29,13 @@ export class RoomlessShapes {
     this.#smallest = [shape, ...this.#smallest.filter((other) => !isAtLeast(other, shape))].slice(0, MOST_COMPARED);
   }
 
+  /** False where there are too many to tell quickly. */
+  coversAll(shapes: ReadonlyMap<JobShape, unknown>): boolean {
+    if (shapes.size > MOST_COMPARED) return false;
+    for (const shape of shapes.keys()) if (!this.covers(shape)) return false;
+    return true;
+  }
+
   covers(shape: JobShape): boolean {
     return this.#smallest.some((other) => isAtLeast(shape, other)) || this.#known.has(shape);
   }

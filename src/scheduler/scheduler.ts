@@ -1,29 +1,22 @@
 import type { Catalog } from "../model/config/catalog.ts";
-import type { Diagnosis, Outlook } from "../model/diagnosis.ts";
+import type { Outlook } from "../model/diagnosis.ts";
 import type { NodeScore } from "../model/job.ts";
-import type { JobShape } from "../model/job-shape.ts";
-import type { Assignment, NodeInfo } from "../model/node.ts";
+import type { Assignment } from "../model/node.ts";
 import type { Guest } from "../model/pool-news.ts";
 import type { Resources } from "../model/resources.ts";
 import type { ShareUsage, UsageChange } from "../model/usage.ts";
-import type { Misfit, WaitReason } from "../model/wait-reason.ts";
 import { changeNothing } from "./arrivals.ts";
-import { estimateStarts, frontOf, MOST_JOBS_PER_QUEUE, type Twin } from "./backfill/estimates.ts";
-import { holdsBefore } from "./binding-holds.ts";
+import { estimateStarts, MOST_JOBS_PER_QUEUE, type Twin } from "./backfill/estimates.ts";
 import { Booking } from "./booking.ts";
-import { Cluster, type Estate } from "./cluster.ts";
-import { type Demand, demandOn } from "./demand.ts";
-import { diagnose, outlookOf } from "./diagnose.ts";
-import { dispatchOrder } from "./dispatch-order.ts";
-import { reasonOf } from "./explain.ts";
+import type { Estate } from "./cluster.ts";
+import { ClusterView } from "./cluster-view.ts";
+import { outlookOf } from "./diagnose.ts";
 import { HISTORY_MS, UsageLedger } from "./fair-share/usage-ledger.ts";
-import { type Applicant, judge } from "./judge.ts";
 import type { Choice } from "./placement/group-state.ts";
 import { passOverQueues } from "./queue-pass.ts";
-import { type QueueStanding, queueStandingOf } from "./queue-standings.ts";
 import type { QueuedJob } from "./queued-job.ts";
 import type { ShareState } from "./share-state.ts";
-import { type NodeStanding, nodeStandingOf, nodeStandings, type ShareStanding, shareStandings } from "./standings.ts";
+import { type ShareStanding, shareStandings } from "./standings.ts";
 
 const MOST_ARRIVALS_JUDGED_ALONE = 64;
 
@@ -44,8 +37,7 @@ export interface Start<Job> extends Placement {
 export type Prospect = Omit<QueuedJob, "id" | "seq" | "heapIndex">;
 
 /** Decides which job starts next, and where. It has no I/O and no clock of its own. */
-export class Scheduler<Job extends QueuedJob> {
-  readonly #cluster = new Cluster();
+export class Scheduler<Job extends QueuedJob> extends ClusterView<Job> {
   readonly #bookings = new Map<QueuedJob, Booking>();
   readonly #unsavedShares = new Set<ShareState>();
   #lastStart = 0;
@@ -57,8 +49,9 @@ export class Scheduler<Job extends QueuedJob> {
 
   /** Without `keepsScores`, a start does not say how its node was chosen. */
   constructor(usage: readonly ShareUsage[], keepsScores = true) {
-    this.#cluster.keepsScores = keepsScores;
-    for (const { queue, share, spans } of usage) this.#cluster.queue(queue).addShare(share, new UsageLedger(spans));
+    super();
+    this.cluster.keepsScores = keepsScores;
+    for (const { queue, share, spans } of usage) this.cluster.queue(queue).addShare(share, new UsageLedger(spans));
   }
 
   /** Whether anything has happened since the last pass that might let a job start. */
@@ -72,7 +65,7 @@ export class Scheduler<Job extends QueuedJob> {
   }
 
   configure(catalog: Catalog, estate: Estate, nowMs: number): void {
-    this.#cluster.configure(catalog, estate);
+    this.cluster.configure(catalog, estate);
     this.#configureAlike = (other, atMs): void => other.configure(catalog, estate, atMs);
     for (const booking of this.#bookings.values()) {
       booking.reenter(nowMs);
@@ -83,49 +76,14 @@ export class Scheduler<Job extends QueuedJob> {
 
   /** Somebody else's pod has come to a node or changed, or without a guest has left. */
   noteGuest(pool: string, id: string, guest: Guest | undefined): void {
-    if (guest) this.#cluster.pool(pool).lodge(id, guest, this.#cluster.node(guest.node, pool));
-    else this.#cluster.pool(pool).dislodge(id);
+    if (guest) this.cluster.pool(pool).lodge(id, guest, this.cluster.node(guest.node, pool));
+    else this.cluster.pool(pool).dislodge(id);
     this.#noteChange();
-  }
-
-  /** Why the group's cluster can start nothing now. */
-  groupProblem(name: string): string | undefined {
-    const { outage } = this.#cluster.group(name);
-    return outage && (outage.kind === "invalid" ? outage.cause : "connecting to its cluster");
-  }
-
-  isConnecting(group: string): boolean {
-    return this.#cluster.group(group).outage?.kind === "connecting";
-  }
-
-  nodesIn(group: string): number {
-    return this.#cluster.group(group).index.sites.length;
-  }
-
-  hasNode(group: string, { name, pool }: NodeInfo): boolean {
-    return this.#cluster.group(group).index.siteOf(this.#cluster.node(name, pool)) !== undefined;
-  }
-
-  /** Whether the group's own anti-affinity may give each of its pods a node to itself. */
-  keepsPodsApart(group: string): boolean {
-    return this.#cluster.group(group).pods?.repelsItself ?? false;
-  }
-
-  couldGrowFor(group: string, shape: JobShape): boolean {
-    return this.#cluster.group(group).couldGrowFor(shape);
-  }
-
-  judgeOf(group: string, node: NodeInfo): (shape: JobShape) => boolean {
-    return this.#cluster.group(group).judgeOf(node);
-  }
-
-  demandOn(group: string, suits: (shape: JobShape) => boolean, nowMs: number): Iterable<Demand> {
-    return demandOn(this.#cluster, this.#cluster.group(group), suits, nowMs);
   }
 
   /** Counts a job, runnable or not, towards its share being active. */
   countUnfinished(job: QueuedJob, change: 1 | -1): void {
-    const queue = this.#cluster.queue(job.queue);
+    const queue = this.cluster.queue(job.queue);
     const share = queue.shareNamed(job.share);
     const wasActive = share.unfinishedJobs > 0;
     share.unfinishedJobs += change;
@@ -134,37 +92,24 @@ export class Scheduler<Job extends QueuedJob> {
     if (queue.usableMillis < Number.POSITIVE_INFINITY) this.#noteChange();
   }
 
-  /** How many shares would be active in the queue with this one among them. */
-  activeSharesWith(queue: string, share: string): number {
-    const { activeShares, shares } = this.#cluster.queue(queue);
-    return activeShares + (shares.get(share)?.unfinishedJobs ? 0 : 1);
-  }
-
-  unfinishedJobsOf(queue: string, share: string): number {
-    return this.#cluster.queue(queue).shares.get(share)?.unfinishedJobs ?? 0;
-  }
-
   enqueue(job: Job): void {
-    this.#line(job);
-    this.#cluster.queue(job.queue).teach(job.shape);
+    const queue = this.cluster.queue(job.queue);
+    queue.addWaiting(job);
+    queue.teach(job.shape);
     this.#changed = true;
     if ((this.#arrivals?.push(job) ?? 0) > MOST_ARRIVALS_JUDGED_ALONE) this.#arrivals = undefined;
   }
 
   dequeue(job: QueuedJob): void {
-    const queue = this.#cluster.queue(job.queue);
-    const share = queue.shareNamed(job.share);
-    share.backlog.remove(job);
-    if (share.backlog.size === 0) queue.waitingShares.delete(share);
-    if (queue.holds.length > 0) queue.holds = queue.holds.filter((hold) => hold.job !== job);
+    this.cluster.queue(job.queue).removeWaiting(job);
     this.#noteChange();
   }
 
   /** Books an attempt that was placed before a restart. */
   restore(job: Job, { nodeGroup, pool, node, resources, gpus, pin }: Placement, sinceMs: number): void {
-    const group = this.#cluster.group(nodeGroup);
-    this.#book(job, { group, node: this.#cluster.node(node, pool), resources, gpus, pin }, sinceMs);
-    this.#cluster.queue(job.queue).teach(job.shape);
+    const group = this.cluster.group(nodeGroup);
+    this.#book(job, { group, node: this.cluster.node(node, pool), resources, gpus, pin }, sinceMs);
+    this.cluster.queue(job.queue).teach(job.shape);
   }
 
   /** Its process has started. */
@@ -182,15 +127,11 @@ export class Scheduler<Job extends QueuedJob> {
     return [...this.#bookings.keys()] as Job[];
   }
 
-  jobsOn({ name, pool }: Pick<NodeInfo, "name" | "pool">): Job[] {
-    return [...this.#cluster.node(name, pool).tenants].map(({ job }) => job as Job);
-  }
-
   release(job: Job, atMs: number): void {
     const booking = this.#bookings.get(job);
     if (!booking) return;
     this.#bookings.delete(job);
-    this.#cluster.neighbours.remove(booking);
+    this.cluster.neighbours.remove(booking);
     booking.release(atMs);
     booking.queue.recentRuns.add(Math.max(0, atMs - booking.sinceMs));
     this.#unsavedShares.add(booking.share);
@@ -200,7 +141,7 @@ export class Scheduler<Job extends QueuedJob> {
   /** Books every job that can start now, in order. */
   pass(nowMs: number): Start<Job>[] {
     const arrivals = this.#arrivals;
-    const starts = arrivals?.length && changeNothing(arrivals, this.#cluster, nowMs) ? [] : this.#wholePass(nowMs);
+    const starts = arrivals?.length && changeNothing(arrivals, this.cluster, nowMs) ? [] : this.#wholePass(nowMs);
     if (this.#changed) this.#revision++;
     this.#changed = false;
     this.#arrivals = [];
@@ -228,11 +169,11 @@ export class Scheduler<Job extends QueuedJob> {
         scores,
       });
     };
-    const companyOf = this.#cluster.companyOf.bind(this.#cluster);
+    const companyOf = this.cluster.companyOf.bind(this.cluster);
     do {
       another = false;
       const pass = { holds: [], nowMs, companyOf, start };
-      for (const tier of this.#cluster.tiers) {
+      for (const tier of this.cluster.tiers) {
         const waiting = tier.filter((queue) => queue.waitingShares.size > 0);
         if (waiting.length > 0) passOverQueues(waiting, pass);
       }
@@ -240,25 +181,15 @@ export class Scheduler<Job extends QueuedJob> {
     return starts;
   }
 
-  /** Why a runnable job has not started, by the same judgement that a pass makes. */
-  explain(job: Job, nowMs: number): WaitReason {
-    const applicant = this.#applicantOf(job, nowMs);
-    return reasonOf(judge(applicant), applicant, nowMs);
-  }
-
-  diagnose(job: Job, nowMs: number): Diagnosis {
-    return diagnose(this.#applicantOf(job, nowMs), nowMs);
-  }
-
   /** Stands a job in line for as long as it takes to judge it. Nothing is left changed. */
   forecast(prospect: Prospect, nowMs: number, withEstimate = true): Outlook {
     const job = { ...prospect, id: "", seq: Number.MAX_SAFE_INTEGER, heapIndex: 0 };
-    const queue = this.#cluster.queue(job.queue);
+    const queue = this.cluster.queue(job.queue);
     const [changed, arrivals, known] = [this.#changed, this.#arrivals, queue.shares.has(job.share)];
     this.countUnfinished(job, 1);
-    this.#line(job);
+    queue.addWaiting(job);
     try {
-      const outlook = outlookOf(this.#applicantOf(job, nowMs), nowMs);
+      const outlook = outlookOf(this.applicantOf(job, nowMs), nowMs);
       const isNearTheFront = (outlook.line?.position ?? Number.POSITIVE_INFINITY) <= MOST_JOBS_PER_QUEUE;
       const mayWait = withEstimate && outlook.copies === 0 && isNearTheFront;
       return { ...outlook, estimatedStartMs: mayWait ? this.estimateStarts(nowMs).get(job.id) : undefined };
@@ -276,60 +207,21 @@ export class Scheduler<Job extends QueuedJob> {
     const twinOf = (usage: readonly ShareUsage[]): Twin => {
       const scheduler = new Scheduler<QueuedJob>(usage, false);
       this.#configureAlike(scheduler, nowMs);
-      scheduler.#cluster.copyGuestsOf(this.#cluster);
-      return { scheduler, cluster: scheduler.#cluster };
+      scheduler.cluster.copyGuestsOf(this.cluster);
+      return { scheduler, cluster: scheduler.cluster };
     };
-    return estimateStarts(this.#cluster, [...this.#bookings.values()], twinOf, nowMs);
-  }
-
-  /** No other job can have an estimate. */
-  idsAtTheFront(nowMs: number): Set<string> {
-    return new Set(this.#cluster.tiers.flat().flatMap((queue) => frontOf(queue, nowMs).map(({ id }) => id)));
-  }
-
-  /** Whether any node that the queue draws on has this label. */
-  hasNodeLabel(queue: string, key: string): boolean {
-    return this.#cluster
-      .queue(queue)
-      .groups.some(({ index }) => index.kinds.some(({ labels }) => Object.hasOwn(labels, key)));
-  }
-
-  /** Why the queue could never start a job of this shape; undefined if it could. */
-  misfitsOf(queue: string, shape: JobShape): readonly Misfit[] | undefined {
-    const { options, misfits } = this.#cluster.queue(queue).prospectsOf(shape);
-    return options.length > 0 ? undefined : misfits;
-  }
-
-  /** The queue's runnable jobs, in the order that they are expected to start. Those that cannot fit come last. */
-  *lineOf(name: string, nowMs: number): Generator<Job> {
-    const queue = this.#cluster.queue(name);
-    yield* dispatchOrder(queue, nowMs) as Generator<Job>;
-    for (const { backlog } of queue.waitingShares) {
-      yield* backlog.inOrder((shape) => queue.prospectsOf(shape).options.length === 0) as Generator<Job>;
-    }
+    return estimateStarts(this.cluster, [...this.#bookings.values()], twinOf, nowMs);
   }
 
   shares(nowMs: number): ShareStanding[] {
     const bookings = [...this.#bookings.values()];
-    return this.#cluster.tiers.flat().flatMap((queue) => shareStandings(queue, bookings, nowMs));
-  }
-
-  queues(nowMs: number): QueueStanding[] {
-    return this.#cluster.tiers.flat().map((queue) => queueStandingOf(queue, nowMs));
-  }
-
-  nodes(): NodeStanding[] {
-    return nodeStandings(this.#cluster);
-  }
-
-  standingOf(node: NodeInfo): NodeStanding {
-    return nodeStandingOf(this.#cluster, node);
+    return this.cluster.ranked.flatMap((queue) => shareStandings(queue, bookings, nowMs));
   }
 
   /** Drops the shares that have been idle for longer than any policy can remember. */
   forgetIdleShares(nowMs: number): UsageChange[] {
     const forgotten: UsageChange[] = [];
-    for (const queue of this.#cluster.queues) {
+    for (const queue of this.cluster.queues) {
       for (const share of queue.shares.values()) {
         if (share.unfinishedJobs > 0 || share.ledger.lastChangeMs > nowMs - HISTORY_MS) continue;
         queue.shares.delete(share.name);
@@ -355,22 +247,9 @@ export class Scheduler<Job extends QueuedJob> {
     this.#arrivals = undefined;
   }
 
-  #line(job: QueuedJob): void {
-    const queue = this.#cluster.queue(job.queue);
-    const share = queue.shareNamed(job.share);
-    share.backlog.add(job);
-    queue.waitingShares.add(share);
-  }
-
-  #applicantOf(job: QueuedJob, nowMs: number): Applicant {
-    const queue = this.#cluster.queue(job.queue);
-    const holds = holdsBefore(this.#cluster, job, nowMs);
-    return { queue, share: queue.shareNamed(job.share), job, holds, company: this.#cluster.companyOf(job) };
-  }
-
   /** True if it is the first in its domain to match a term that some job has asked about. */
   #book(job: QueuedJob, choice: Choice, sinceMs: number): boolean {
-    const queue = this.#cluster.queue(job.queue);
+    const queue = this.cluster.queue(job.queue);
     const share = queue.shareNamed(job.share);
     const booking = new Booking(job, queue, share, choice, sinceMs);
     this.#bookings.set(job, booking);
@@ -380,6 +259,6 @@ export class Scheduler<Job extends QueuedJob> {
     queue.lastStart = this.#lastStart;
     const pod = choice.group.pods?.add(job, choice.node);
     booking.removePod = pod?.remove;
-    return this.#cluster.neighbours.add(booking) || pod?.isNews === true;
+    return this.cluster.neighbours.add(booking) || pod?.isNews === true;
   }
 }

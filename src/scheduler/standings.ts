@@ -102,9 +102,7 @@ export function shareStandings(queue: QueueState, bookings: readonly Booking[], 
 export function nodeStandingOf(cluster: Cluster, info: NodeInfo): NodeStanding {
   const node = cluster.node(info.name, info.pool);
   const { booked, extras = [], gpus = new Map(), pins } = node.books;
-  const holds = cluster.tiers
-    .flat()
-    .flatMap((queue) => queue.holds.filter(({ kept, site }) => kept && site?.node === node));
+  const holds = cluster.ranked.flatMap((queue) => queue.holds.filter(({ kept, site }) => kept && site?.node === node));
   return {
     info,
     groups: cluster.configuredGroups.filter((group) => group.index.siteOf(node)).map((group) => group.name),

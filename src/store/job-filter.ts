@@ -1,5 +1,5 @@
 import type { JobStatus } from "../model/job-status.ts";
-import { anyOf, type Condition, joined, lowerName, when } from "./conditions.ts";
+import { alongIndex, anyOf, type Condition, joined, lowerName, when } from "./conditions.ts";
 import { searchFor } from "./job-search.ts";
 import { type Dialect, SQLITE } from "./sql.ts";
 import { lowerAscii, storable } from "./values.ts";
@@ -25,19 +25,31 @@ export interface JobFilter {
 /** One column's value, or nothing for all jobs. */
 type Lookup = readonly (readonly [column: string, value: string])[];
 
+export function soleShareOf(shares: JobFilter["shares"]): string | undefined {
+  return shares?.length === 1 && !shares[0]?.endsWith("*") ? shares[0] : undefined;
+}
+
 /** The whole filter but for its serials, if one index gives exactly its jobs, in order. */
 export function lookupOf({ queue, shares, status, beforeSerial, fromSerial, ...rest }: JobFilter): Lookup | undefined {
   if (Object.values(rest).some((value) => value !== undefined)) return undefined;
-  if (shares && (shares.length !== 1 || shares[0]?.endsWith("*"))) return undefined;
-  const given = Object.entries({ queue, share: shares?.[0], status }).filter(([, value]) => value !== undefined);
+  const share = soleShareOf(shares);
+  if (shares && share === undefined) return undefined;
+  const given = Object.entries({ queue, share, status }).filter(([, value]) => value !== undefined);
   return given.length <= 1 ? (given as [string, string][]) : undefined;
 }
 
 /** Keeps SQLite from taking the column's own index, from which it would go to the table for every job. */
 const unindexed = (column: string): string => `CAST(${column} AS TEXT)`;
 
-/** For a range of serials. Rows are wide, so it reads the narrow index `jobs_for_scans`, then only the rows that pass. */
-export function scanOf(filter: JobFilter, dialect: Dialect): (least: number, greatest: number) => Condition {
+/** Serials from `least` to `greatest`. With a `share`, few of them are that share's, and its index finds them. */
+export interface Slice {
+  readonly least: number;
+  readonly greatest: number;
+  readonly share?: string;
+}
+
+/** Rows are wide, so a scan reads the narrow index `jobs_for_scans`, then only the rows that pass. */
+export function scanOf(filter: JobFilter, dialect: Dialect): (slice: Slice) => Condition {
   const { queue, shares, status, name, definitions, createdAfterMs, createdBeforeMs } = filter;
   const search = filter.search === undefined ? undefined : searchFor(storable(filter.search), dialect);
   const [inIndex, ...indexParameters] = joined(
@@ -62,5 +74,9 @@ export function scanOf(filter: JobFilter, dialect: Dialect): (least: number, gre
   const inSlice = `serial BETWEEN ? AND ? AND ${inIndex}`;
   // PostgreSQL goes to the rows anyway, and might test all of the table's before it joined them to the slice.
   const candidates = dialect === SQLITE ? `serial IN (SELECT serial FROM jobs WHERE ${inSlice})` : inSlice;
-  return (least, greatest) => joined([[candidates, least, greatest, ...indexParameters], ...inRow], "AND");
+  return ({ least, greatest, share }) => {
+    const parameters = [least, greatest, ...indexParameters];
+    if (share === undefined) return joined([[candidates, ...parameters], ...inRow], "AND");
+    return joined([alongIndex(dialect, "share", share), [inSlice, ...parameters], ...inRow], "AND");
+  };
 }

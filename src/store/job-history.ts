@@ -5,7 +5,7 @@ import { isFinished, JOB_STATUSES, type JobStatus } from "../model/job-status.ts
 import { joinSpec } from "../model/particulars.ts";
 import { Refusal } from "../model/refusal.ts";
 import { alongIndex, type Condition, idStartsWith, joined, when } from "./conditions.ts";
-import { type JobFilter, lookupOf, scanOf } from "./job-filter.ts";
+import { type JobFilter, lookupOf, type Slice, scanOf, soleShareOf } from "./job-filter.ts";
 import { type ChildRow, HEADER_COLUMNS, type HeaderRow, headerOf, type JobRow } from "./job-rows.ts";
 import type { Sql } from "./sql.ts";
 import { storable, wholeFrom } from "./values.ts";
@@ -14,6 +14,7 @@ export type { JobFilter };
 
 /** SQLite runs on the thread that schedules, so a scan goes in slices and gives way after each turn. */
 const SERIALS_PER_SLICE = 4096;
+const SHARE_JOBS_PER_SLICE = 256;
 const TURN_MS = 8;
 
 export interface StoredJob extends JobRecord {
@@ -86,9 +87,9 @@ export class JobHistory {
     const jobs: StoredJob[] = [];
     let turnEndsMs = performance.now() + TURN_MS;
     for (let top = await this.#serialBefore(beforeSerial, status); top >= fromSerial && jobs.length < limit; ) {
-      const bottom = Math.max(fromSerial, top - SERIALS_PER_SLICE + 1);
-      jobs.push(...(await this.#jobs(scan(bottom, top), "serial DESC", limit - jobs.length)));
-      top = await this.#serialBefore(bottom, status);
+      const slice = await this.#sliceOf(filter, top);
+      jobs.push(...(await this.#jobs(scan(slice), "serial DESC", limit - jobs.length)));
+      top = await this.#serialBefore(slice.least, status);
       if (performance.now() < turnEndsMs) continue;
       await nextTurn();
       if (signal?.aborted) throw new Refusal("unavailable", "the search was given up before its end");
@@ -142,6 +143,18 @@ export class JobHistory {
   async finishedBefore(cutoffMs: number, limit: number): Promise<JobHeader[]> {
     const query = `SELECT ${HEADER_COLUMNS} FROM jobs WHERE stopped_at < ? ORDER BY stopped_at LIMIT ?`;
     return (await this.#sql.all<HeaderRow>(query, [wholeFrom(cutoffMs), limit])).map(headerOf);
+  }
+
+  /** A slice reaches further where one share's jobs are asked for, and lie far apart. */
+  async #sliceOf({ shares, fromSerial = 0 }: JobFilter, greatest: number): Promise<Slice> {
+    const plain = { least: Math.max(fromSerial, greatest - SERIALS_PER_SLICE + 1), greatest };
+    const share = soleShareOf(shares);
+    if (share === undefined) return plain;
+    const [where, ...parameters] = alongIndex(this.#sql.dialect, "share", share);
+    const query = `SELECT serial FROM jobs WHERE ${where} AND serial <= ? ORDER BY share DESC, serial DESC LIMIT 1 OFFSET ?`;
+    const [last] = await this.#sql.all<{ serial: number }>(query, [...parameters, greatest, SHARE_JOBS_PER_SLICE]);
+    const least = Math.max(fromSerial, last?.serial ?? 0);
+    return least < plain.least ? { least, greatest, share } : plain;
   }
 
   /** -1 if there is none. A scan skips the stretches in which no job has the status. */

@@ -4,6 +4,11 @@ import { type Dialect, SQLITE, type Sql, type SqlValue, type Statement } from ".
 
 const MOST_PREPARED = 256;
 
+interface Prepared {
+  readonly statement: Database.Statement;
+  readonly columns: readonly string[];
+}
+
 /** Creates the file readable by its owner alone. SQLite gives its journal the same mode. */
 export function openPrivateDatabase(path: string, options?: Database.Options): Database.Database {
   try {
@@ -18,7 +23,7 @@ export function openPrivateDatabase(path: string, options?: Database.Options): D
 export class Sqlite implements Sql {
   readonly dialect: Dialect = SQLITE;
   readonly #database: Database.Database;
-  readonly #prepared = new Map<string, Database.Statement>();
+  readonly #prepared = new Map<string, Prepared>();
   readonly #transact: Database.Transaction<(statements: readonly Statement[]) => void>;
 
   /** A scratch file need not be `durable`, and then never waits for the disk. */
@@ -39,14 +44,20 @@ export class Sqlite implements Sql {
     this.#transact = this.#database.transaction((statements: readonly Statement[]) => {
       for (const { sql, rows } of statements) {
         if (rows.length === 0) continue;
-        const statement = this.#prepare(sql);
+        const { statement } = this.#prepare(sql);
         for (const row of rows) statement.run(row);
       }
     });
   }
 
   async all<Row>(sql: string, parameters: readonly SqlValue[] = []): Promise<Row[]> {
-    return this.#prepare(sql).all(parameters) as Row[];
+    const { statement, columns } = this.#prepare(sql);
+    // The library takes half as long again to make the same objects.
+    return (statement.all(parameters) as SqlValue[][]).map((values) => {
+      const row: Record<string, unknown> = {};
+      for (let at = 0; at < columns.length; at++) row[columns[at] as string] = values[at];
+      return row as Row;
+    });
   }
 
   async transact(statements: readonly Statement[]): Promise<void> {
@@ -62,13 +73,22 @@ export class Sqlite implements Sql {
     this.#database.close();
   }
 
-  #prepare(sql: string): Database.Statement {
-    let statement = this.#prepared.get(sql);
-    if (!statement) {
+  #prepare(sql: string): Prepared {
+    let prepared = this.#prepared.get(sql);
+    if (!prepared) {
       if (this.#prepared.size >= MOST_PREPARED) this.#prepared.clear();
-      statement = this.#database.prepare(sql);
-      this.#prepared.set(sql, statement);
+      const statement = this.#database.prepare(sql);
+      prepared = {
+        statement,
+        columns: statement.reader
+          ? statement
+              .raw()
+              .columns()
+              .map(({ name }) => name)
+          : [],
+      };
+      this.#prepared.set(sql, prepared);
     }
-    return statement;
+    return prepared;
   }
 }

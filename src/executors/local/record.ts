@@ -11,7 +11,7 @@ import type { Exit } from "../../model/outcome.ts";
  *
  * A keeper sends the last two to its server as well.
  */
-export const STOP_FIELD_BYTES = 32;
+const STOP_FIELD_BYTES = 32;
 
 export interface ProcessId {
   readonly pid: number;

@@ -4,7 +4,7 @@ import { quote } from "../refusal.ts";
 import { fields, oneOf, sharePattern } from "../schema.ts";
 import { apiVersion, metadata } from "./metadata.ts";
 
-const SHORTEST_DECAY_SECONDS = 600;
+export const SHORTEST_DECAY_SECONDS = 600;
 export const LONGEST_DECAY_SECONDS = 604_800;
 const MOST_SHARE_ENTRIES = 500;
 

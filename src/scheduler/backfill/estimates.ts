@@ -108,7 +108,7 @@ export function estimateStarts(
   twinOf: (usage: readonly ShareUsage[]) => Twin,
   nowMs: number,
 ): Map<string, number> {
-  const queues = cluster.tiers.flat().filter(({ waitingShares }) => waitingShares.size > 0);
+  const queues = cluster.ranked.filter(({ waitingShares }) => waitingShares.size > 0);
   if (queues.length === 0 || !bookings.some(({ endsByMs }) => Number.isFinite(endsByMs))) return new Map();
   const usage = queues.flatMap(({ name: queue, waitingShares }) =>
     [...waitingShares].map(({ name, ledger }) => ({ queue, share: name, spans: ledger.spansUntil(nowMs) })),

@@ -1,9 +1,8 @@
-import type { SchedulingPolicy } from "../../model/config/scheduling-policy.ts";
+import { type SchedulingPolicy, SHORTEST_DECAY_SECONDS } from "../../model/config/scheduling-policy.ts";
 import { matchesPattern } from "../../model/prefix-pattern.ts";
 import { dominantFraction, type Resources } from "../../model/resources.ts";
 import type { UsageLedger } from "./usage-ledger.ts";
 
-const SHORTEST_WINDOW_SECONDS = 600;
 const LONGEST_ADVANCE_MS = 1000;
 /** Keeps a reserve that is whole on paper from rounding up in floating point. */
 const ROUNDING_SLACK = 1e-9;
@@ -15,7 +14,7 @@ export class FairSharePolicy {
 
   constructor(spec: SchedulingPolicy["spec"]) {
     this.#spec = spec;
-    this.windowMs = Math.max(SHORTEST_WINDOW_SECONDS, spec.shareDecaySeconds ?? 0) * 1000;
+    this.windowMs = Math.max(SHORTEST_DECAY_SECONDS, spec.shareDecaySeconds ?? 0) * 1000;
   }
 
   /** The shares that the policy names in full. */
