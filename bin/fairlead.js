@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-import "../dist/node/cli.js";
+require("../dist/node/cli.cjs");

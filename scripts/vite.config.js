@@ -25,7 +25,13 @@ export default defineConfig({
         "what-if": "src/simulator/what-if/main.ts",
         "election-thread": "src/store/leadership/election-thread.ts",
       },
-      output: { chunkFileNames: "[name]-[hash].js", codeSplitting: { groups: SHARED_CHUNKS } },
+      output: {
+        // Node's loader for ES modules would be half of a command's time. bin/ is CommonJS for the same reason.
+        format: "cjs",
+        entryFileNames: "[name].cjs",
+        chunkFileNames: "[name]-[hash].cjs",
+        codeSplitting: { groups: SHARED_CHUNKS },
+      },
     },
   },
 });

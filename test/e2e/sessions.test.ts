@@ -55,8 +55,8 @@ test("the console's files are served from their folder alone, under a strict pol
     "content-type": "text/javascript; charset=utf-8",
     "cache-control": expect.stringContaining("immutable"),
   });
-  expect(existsSync("dist/node/cli.js")).toBe(true);
-  for (const path of ["../node/cli.js", "%2e%2e%2fnode%2fcli.js", "..%5cnode%5ccli.js", "%00.js"]) {
+  expect(existsSync("dist/node/cli.cjs")).toBe(true);
+  for (const path of ["../node/cli.cjs", "%2e%2e%2fnode%2fcli.cjs", "..%5cnode%5ccli.cjs", "%00.js"]) {
     expect((await send("GET", `/console/${path}`)).text, path).toBe(page.text);
     expect((await send("GET", `/console/assets/../${path}`)).status, path).toBe(404);
   }

@@ -17,7 +17,7 @@ export const ODDS = {
   lostCloudReply: 0.15,
   slowCloudCall: 0.2,
   staleList: 0.6,
-  vmNeverJoins: 0.12,
+  vmNeverJoins: 0.3,
 };
 
 /** Those that come at a time of their own. */

@@ -15,7 +15,7 @@ export interface Exchange {
   readonly patienceMs: number;
 }
 
-// An ES import of node:http evaluates its lazy exports, which on newer Nodes loads all of fetch.
+// A dynamic import would start the loader for ES modules, and on newer Nodes load all of fetch.
 const require = createRequire(import.meta.url);
 
 function urlOf(target: Target, path: string): URL {

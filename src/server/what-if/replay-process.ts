@@ -9,7 +9,7 @@ import { Refusal } from "../../model/refusal.ts";
 import type { WhatIfFindings, WhatIfProgress } from "../../model/what-if.ts";
 import type { WhatIfOutput } from "../../model/what-if-input.ts";
 
-const ENTRY = fileURLToPath(packageFile("dist/node/what-if.js"));
+const ENTRY = fileURLToPath(packageFile("dist/node/what-if.cjs"));
 const HEAP_MIB = 1024;
 
 /** Undefined for a line that a kill has cut short. */

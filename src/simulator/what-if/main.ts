@@ -22,13 +22,17 @@ function onProgress(progress: WhatIfProgress): void {
   send({ progress });
 }
 
-const specs: JobSpec[] = [];
-const runs: PastRun[] = [];
-let setting: WhatIfSetting | undefined;
-for await (const line of createInterface({ input: process.stdin })) {
-  const input: WhatIfInput = JSON.parse(line);
-  if ("run" in input) runs.push(input.run);
-  else if ("spec" in input) specs.push(input.spec);
-  else setting = input.setting;
+async function main(): Promise<void> {
+  const specs: JobSpec[] = [];
+  const runs: PastRun[] = [];
+  let setting: WhatIfSetting | undefined;
+  for await (const line of createInterface({ input: process.stdin })) {
+    const input: WhatIfInput = JSON.parse(line);
+    if ("run" in input) runs.push(input.run);
+    else if ("spec" in input) specs.push(input.spec);
+    else setting = input.setting;
+  }
+  send({ findings: findingsOf(setting as WhatIfSetting, pastTraceOf(runs, specs), onProgress) });
 }
-send({ findings: findingsOf(setting as WhatIfSetting, pastTraceOf(runs, specs), onProgress) });
+
+void main();

@@ -95,12 +95,17 @@ port.on("message", (order: Order) => {
   orders.push(order);
   wake();
 });
-for (;;) {
-  for (const order of orders.splice(0)) await obey(order);
-  const pauseMs = await step();
-  if (orders.length > 0) continue;
-  await new Promise<void>((resolve) => {
-    wake = resolve;
-    setTimeout(resolve, pauseMs);
-  });
+
+async function campaign(): Promise<never> {
+  for (;;) {
+    for (const order of orders.splice(0)) await obey(order);
+    const pauseMs = await step();
+    if (orders.length > 0) continue;
+    await new Promise<void>((resolve) => {
+      wake = resolve;
+      setTimeout(resolve, pauseMs);
+    });
+  }
 }
+
+void campaign();

@@ -11,7 +11,7 @@ import { type Candidate, FENCE_QUERY, type Incumbent } from "./leader-row.ts";
 import { LEASE_MS, LeaseClock, now } from "./lease-clock.ts";
 
 /** A thread cannot load TypeScript, so it is the built file even when this one is run from its source. */
-const THREAD = packageFile("dist/node/election-thread.js");
+const THREAD = packageFile("dist/node/election-thread.cjs");
 const PULSE_MS = 1000;
 const LAPSE_POLL_MS = 50;
 
