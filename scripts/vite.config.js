@@ -28,6 +28,8 @@ export default defineConfig({
       output: {
         // Node's loader for ES modules would be half of a command's time. bin/ is CommonJS for the same reason.
         format: "cjs",
+        // The source is ES modules, which are strict without saying so.
+        strict: true,
         entryFileNames: "[name].cjs",
         chunkFileNames: "[name]-[hash].cjs",
         codeSplitting: { groups: SHARED_CHUNKS },

@@ -26,7 +26,7 @@ function replayProcesses() {
   const children = readFileSync(`/proc/${server.pid}/task/${server.pid}/children`, "utf8").split(" ").filter(Boolean);
   return children.map(Number).filter((pid) => {
     try {
-      return readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("node/what-if.js");
+      return readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("node/what-if.cjs");
     } catch {
       return false;
     }
