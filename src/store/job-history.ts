@@ -88,7 +88,9 @@ export class JobHistory {
     let turnEndsMs = performance.now() + TURN_MS;
     for (let top = await this.#serialBefore(beforeSerial, status); top >= fromSerial && jobs.length < limit; ) {
       const slice = await this.#sliceOf(filter, top);
-      jobs.push(...(await this.#jobs(scan(slice), "serial DESC", limit - jobs.length)));
+      // By serial alone, PostgreSQL may walk all of a share's slice, however far that reaches.
+      const order = slice.share === undefined ? "serial DESC" : "share DESC, serial DESC";
+      jobs.push(...(await this.#jobs(scan(slice), order, limit - jobs.length)));
       top = await this.#serialBefore(slice.least, status);
       if (performance.now() < turnEndsMs) continue;
       await nextTurn();

@@ -88,6 +88,7 @@ test("no query reads far into a long history, however unevenly its values lie", 
   for (const filter of [{ queue: "old" }, { shares: ["old"] }, { status: "FAILED" as const }, { shares: ["o*"] }]) {
     expect((await history.list(filter, 100))[0].header.serial).toBe(3000);
   }
+  expect((await history.list({ shares: ["old"], createdAfterMs: 0 }, 100))[0].header.serial).toBe(3000);
   for (const search of ["c4ca4238", "none", "a=b"]) await history.list({ search, status: "SUCCEEDED" }, 100);
   await history.list({ status: "SUCCEEDED", beforeSerial: 5000 }, 100);
   await history.startingWith("c4", 2);

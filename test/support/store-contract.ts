@@ -1,14 +1,19 @@
 import { randomInt, randomUUID } from "node:crypto";
 import { expect, test } from "vitest";
 import { admit } from "../../src/admission/admit.ts";
+import { Dispatcher } from "../../src/engine/dispatcher.ts";
 import { Engine } from "../../src/engine/engine.ts";
-import type { Changes } from "../../src/engine/store.ts";
+import type { Executor, Launch } from "../../src/engine/executor.ts";
+import type { Changes, NewJob } from "../../src/engine/store.ts";
+import { hashOf } from "../../src/engine/stored-text.ts";
 import { readDocument } from "../../src/model/config/document.ts";
 import type { JobRecord } from "../../src/model/job.ts";
+import type { JobSpec } from "../../src/model/job-spec.ts";
+import { executorOf, LOCAL_POOL } from "../../src/model/node.ts";
 import { AuditHistory } from "../../src/store/audit-history.ts";
 import { ExportHistory } from "../../src/store/export-history.ts";
 import { installationIdOf } from "../../src/store/installation.ts";
-import { JobHistory } from "../../src/store/job-history.ts";
+import { type JobFilter, JobHistory } from "../../src/store/job-history.ts";
 import { LogHistory } from "../../src/store/log-history.ts";
 import { MIGRATIONS, migrate } from "../../src/store/migrations.ts";
 import { SampleStore } from "../../src/store/samples.ts";
@@ -24,6 +29,18 @@ const serialsOf = async (jobs: readonly JobRecord[] | Promise<readonly JobRecord
 const noise = (length: number, from: number, to: number) =>
   String.fromCodePoint(...Array.from({ length }, () => randomInt(from, to)));
 
+/** The specs that a server would give its executor, were it restarted on this store. */
+async function specsLaunchedFrom(store: SqlStore) {
+  const engine = new Engine(await store.load(), [node(2)], NOW);
+  engine.repeatEffects();
+  engine.advance(NOW);
+  const specs: JobSpec[] = [];
+  const executor = { start: ({ spec }: Launch) => void specs.push(spec) } as Executor;
+  const dispatcher = new Dispatcher({ store, executors: new Map([[executorOf(LOCAL_POOL), executor]]) });
+  for (const effect of engine.takeOutput().effects) await dispatcher.perform(effect, engine.config);
+  return specs;
+}
+
 /** What any database must do to be Fairlead's store. `openEmpty` gives a new one for each test. */
 export function testStore(openEmpty: () => Promise<Sql>) {
   async function setUp() {
@@ -34,12 +51,12 @@ export function testStore(openEmpty: () => Promise<Sql>) {
     const apply = (...documents: object[]) =>
       engine.reconfigure(engine.config.planApply(documents.map(readDocument), ADMIN), NOW);
     apply(group("local"), ...fairShare());
-    const submit = (job: object = {}, id: string = randomUUID(), key?: string) => {
+    const admitted = (job: object) => {
       const request = { command: ["true"], ...job };
-      const { submission } = admit({ actor: ADMIN, request }, engine.config, {
-        canSwitchUser: false,
-        ignoreImages: false,
-      });
+      return admit({ actor: ADMIN, request }, engine.config, { canSwitchUser: false, ignoreImages: false }).submission;
+    };
+    const submit = (job: object = {}, id: string = randomUUID(), key?: string) => {
+      const submission = admitted(job);
       engine.submit({ id, submission, idempotency: key === undefined ? undefined : { key, fingerprint: "f" } }, NOW);
       return id;
     };
@@ -50,7 +67,11 @@ export function testStore(openEmpty: () => Promise<Sql>) {
       return store.commit(engine.takeOutput().changes);
     };
     const save = (changes: Partial<Changes>) => store.commit({ ...engine.takeOutput().changes, ...changes });
-    return { sql, store, engine, history: new JobHistory(sql), apply, submit, end, commit, save };
+    const history = new JobHistory(sql);
+    /** Oldest job first. */
+    const storedSpecs = async () =>
+      Promise.all((await history.list({}, 100)).reverse().map(({ header }) => history.specOf(header)));
+    return { sql, store, engine, history, apply, admitted, submit, end, commit, save, storedSpecs };
   }
 
   test("loads the live jobs, configuration, keys and usage that were committed", async () => {
@@ -162,6 +183,114 @@ export function testStore(openEmpty: () => Promise<Sql>) {
       const jobs = await history.list({ search: "same" }, limit);
       expect(jobs.map(({ header }) => header.serial)).toEqual(serials.slice(0, limit));
     }
+  });
+
+  test("lists a share's jobs once each, where they lie close together and where far apart", async () => {
+    const { engine, history, submit, save } = await setUp();
+    submit();
+    const { changes } = engine.takeOutput();
+    const [model] = changes.newJobs;
+    const run = (from: number, step: number, length: number) => Array.from({ length }, (_, at) => from + at * step);
+    const serials = [...run(1, 50, 1200), ...run(100_000, 1, 1200), ...run(9e12, 5000, 600)];
+    const newJobs = serials.map(
+      (serial, at): NewJob => ({
+        ...model,
+        header: { ...model.header, serial, id: randomUUID(), share: at % 2 ? "lab" : "lab2", name: `step-${at % 5}` },
+        state: { status: at % 3 ? "RUNNABLE" : "RUNNING", attempts: [] },
+      }),
+    );
+    await save({ ...changes, newJobs });
+    const ours = newJobs.filter(({ header }) => header.share === "lab").reverse();
+
+    const [beforeSerial, fromSerial] = [ours[10].header.serial, ours[1300].header.serial];
+    const cases: [JobFilter, NewJob[]][] = [
+      [{ queue: "default" }, ours],
+      [{ queue: "default", beforeSerial, fromSerial }, ours.slice(11, 1301)],
+      [{ status: "RUNNING" }, ours.filter(({ state }) => state.status === "RUNNING")],
+      [{ status: "RUNNABLE" }, ours.filter(({ state }) => state.status === "RUNNABLE")],
+      [{ search: "STEP-3" }, ours.filter(({ header }) => header.name === "step-3")],
+      [{ status: "FAILED" }, []],
+      [{ queue: "default", shares: ["la"] }, []],
+    ];
+    for (const [filter, jobs] of cases) {
+      for (const limit of [257, 258, 2000]) {
+        const listed = await serialsOf(history.list({ shares: ["lab"], ...filter }, limit));
+        expect(listed, `${limit} of ${JSON.stringify(filter)}`).toBe(await serialsOf(jobs.slice(0, limit)));
+      }
+    }
+  });
+
+  test("a sweep's jobs share one text, and each is read and started with its own particulars", async () => {
+    const { sql, store, apply, admitted, submit, commit, storedSpecs } = await setUp();
+    apply(definition("tool", { command: ["align"] }));
+    const jobs = ["first", "second", "third"].map((sample) => ({
+      definition: "tool",
+      command: ["align", "Ref::sample"],
+      parameters: { sample },
+      env: { SAMPLE: sample },
+      cpus: 0.25,
+    }));
+    for (const job of jobs) submit(job);
+    await commit();
+    const specs = jobs.map((job) => admitted(job).spec);
+    expect(await sql.all("SELECT 1 FROM texts")).toHaveLength(1);
+    expect(await storedSpecs()).toEqual(specs);
+    expect(await specsLaunchedFrom(store)).toEqual(specs);
+  });
+
+  test("a spec comes back whole with odd text, or with parts too long to be particulars", async () => {
+    const { store, engine, admitted, commit, storedSpecs } = await setUp();
+    const submission = admitted({ cpus: 0.25 });
+    const [container] = submission.spec.template.spec.containers;
+    const odd = ["", "a\0b\ud800c", "two\nlines\r\u2028", '"args":[""]', "$& $1 ? '\\", "名前 🚀"];
+    const long = noise(3000, 0x61, 0x7b);
+    const containers = [
+      { command: odd, args: odd, env: odd.map((value) => ({ name: "A", value })) },
+      { command: [long], args: ["short"] },
+      { command: ["short"], args: [long], env: [{ name: "A", value: "short" }] },
+      { command: [long], args: [long] },
+    ];
+    const specs = containers.map(
+      (parts): JobSpec => ({ template: { spec: { containers: [{ ...container, ...parts }] } } }),
+    );
+    for (const spec of specs) engine.submit({ id: randomUUID(), submission: { ...submission, spec } }, NOW);
+    await commit();
+    expect(await storedSpecs()).toEqual(specs);
+    expect(await specsLaunchedFrom(store)).toEqual(specs);
+  });
+
+  test("a job from before particulars keeps its whole spec, beside new jobs that are like it", async () => {
+    const { sql, store, admitted, submit, commit, storedSpecs } = await setUp();
+    const jobs = ["old", "", "new"].map((word) => ({ command: ["echo", word], env: { WORD: word }, cpus: 0.25 }));
+    const specs = jobs.map((job) => admitted(job).spec);
+    for (const job of jobs.slice(0, 2)) submit(job);
+    await commit();
+    const wholes = specs.slice(0, 2).map((spec) => JSON.stringify(spec));
+    await sql.transact([
+      { sql: "ALTER TABLE jobs DROP COLUMN particulars", rows: [[]] },
+      { sql: "DELETE FROM texts", rows: [[]] },
+      { sql: "INSERT INTO texts (hash, body) VALUES (?, ?)", rows: wholes.map((text) => [hashOf(text), text]) },
+      { sql: "UPDATE jobs SET spec_hash = ? WHERE serial = ?", rows: wholes.map((text, at) => [hashOf(text), at + 1]) },
+      ...MIGRATIONS[6](sql.dialect).map((step) => ({ sql: step, rows: [[]] })),
+    ]);
+    const engine = new Engine(await store.load(), [node(2)], NOW);
+    engine.submit({ id: randomUUID(), submission: admitted(jobs[2]) }, NOW);
+    await store.commit(engine.takeOutput().changes);
+    expect(await storedSpecs()).toEqual(specs);
+    expect(await specsLaunchedFrom(store)).toEqual(specs);
+  });
+
+  test("an array is listed as pending, with its latest counts, until its last child ends", async () => {
+    const { store, history, submit, end, commit } = await setUp();
+    const array = submit({ array: 2 });
+    await commit();
+    end(`${array}:0`, 1);
+    await commit();
+    expect(await history.list({ status: "PENDING" }, 5)).toMatchObject([{ state: { children: { FAILED: 1 } } }]);
+    end(`${array}:1`, 0);
+    await commit();
+    expect(await history.list({ status: "FAILED" }, 5)).toMatchObject([{ state: { children: { SUCCEEDED: 1 } } }]);
+    expect((await store.load()).jobs).toEqual([]);
   });
 
   test("keeps identical specs once, and deletes one with the last job that has it", async () => {
