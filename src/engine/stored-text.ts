@@ -10,7 +10,7 @@ export interface StoredText {
 
 export function hashOf(text: string): string {
   // 128 bits: short enough to index, long enough that nobody can make two texts collide with another's.
-  return hash("sha256", text, "buffer").toString("base64url", 0, 16);
+  return Buffer.from(hash("sha256", text).slice(0, 32), "hex").toString("base64url");
 }
 
 /** A replay submits the same spec many times, and a sweep the same record of admission. */

@@ -10,14 +10,19 @@ const INSERT_JOB = `INSERT INTO jobs (${NEW_JOB_COLUMNS}) VALUES (${placeholders
 function saveJobs({ texts, newJobs, states, labels }: Changes): Statement[] {
   const jobs: SqlValue[][] = [];
   const children: SqlValue[][] = [];
+  const waitingArrays: SqlValue[][] = [];
   for (const { header, index, state } of states) {
-    if (index === undefined) jobs.push([...stateValues(state), header.serial]);
-    else children.push([header.serial, index, state.status, JSON.stringify(state)]);
+    const { serial } = header;
+    if (index !== undefined) children.push([serial, index, state.status, JSON.stringify(state)]);
+    else if (state.children && state.status === "PENDING") waitingArrays.push([JSON.stringify(state), serial]);
+    else jobs.push([...stateValues(state), serial]);
   }
   return [
     { sql: "INSERT INTO texts (hash, body) VALUES (?, ?) ON CONFLICT (hash) DO NOTHING", rows: [...texts] },
     { sql: INSERT_JOB, rows: newJobs.map(newJobValues) },
     { sql: "UPDATE jobs SET status = ?, stopped_at = ?, state = ? WHERE serial = ?", rows: jobs },
+    // An array is pending until it ends. Setting its status again would rewrite three indexes for every child.
+    { sql: "UPDATE jobs SET state = ? WHERE serial = ?", rows: waitingArrays },
     {
       sql: "UPDATE jobs SET labels = ? WHERE serial = ?",
       rows: labels.map(([serial, all]) => [JSON.stringify(all), serial]),
