@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
@@ -6,10 +6,13 @@ import { readDocument } from "../../src/model/config/document.ts";
 import type { Fleet } from "../../src/model/config/fleet.ts";
 import { azureSchema } from "../../src/model/config/providers/azure.ts";
 import { fillUserData, PLACEHOLDERS } from "../../src/model/user-data.ts";
+import { condaPrefix } from "../support/aws-shell.ts";
+import { outputOf } from "../support/server-process.ts";
 import { order, SETTINGS, signal, useAzure } from "./azure/fixture.ts";
 
 const azure = await useAzure();
-const textOf = (name: string) => readFileSync(new URL(`../../examples/fleets/azure/${name}`, import.meta.url), "utf8");
+const EXAMPLE = new URL("../../examples/fleets/azure/", import.meta.url);
+const textOf = (name: string) => readFileSync(new URL(name, EXAMPLE), "utf8");
 const documents = parseAllDocuments(textOf("fleet.yaml")).map((document) => readDocument(document.toJS()));
 const { spec } = documents.at(-1) as Fleet;
 const userData = fillUserData(spec.userData ?? "", Object.fromEntries(PLACEHOLDERS.map((name) => [name, name])));
@@ -41,6 +44,19 @@ test.each([
   ["eviction handler", textOf("eviction-handler.sh")],
 ])("bash can parse the example's %s", (_, input) => {
   expect(() => execFileSync("bash", ["-n"], { input })).not.toThrow();
+});
+
+test("Bicep compiles the example's templates with no warning, and they give settings that a fleet takes", async () => {
+  const prefix = condaPrefix("FAIRLEAD_TEST_BICEP");
+  const dotnet = { DOTNET_ROOT: `${prefix}/lib/dotnet`, DOTNET_SYSTEM_GLOBALIZATION_INVARIANT: "1" };
+  const options = { cwd: EXAMPLE, env: { ...process.env, ...dotnet, CONDA_PREFIX: prefix } };
+  const { stdout, ...ending } = await outputOf(
+    spawn(`${prefix}/bin/bicep`, ["build", "--stdout", "main.bicep"], options),
+  );
+  expect(ending).toEqual({ code: 0, stderr: "" });
+  const given = Object.keys(JSON.parse(stdout).outputs.fleetSettings.value);
+  const settings = Object.fromEntries([...given, "sshPublicKey"].map((name) => [name, spec.provider.azure?.[name]]));
+  expect(azureSchema.safeParse(settings).error).toBeUndefined();
 });
 
 test.each([

@@ -55,6 +55,13 @@ test("the example compares costs in JSON, the tables and the page", async () => 
   expect(ofShares + comparison.idleCost).toBeCloseTo(comparison.cost);
 });
 
+test("the example's cheapest VMs are evicted more often than those that the default picks", async () => {
+  const words = ["simulate", "jobs.csv", "--config", "spot.yaml", "--compare", "lowest-price.yaml", "--json"];
+  const { comparison, ...first } = JSON.parse((await runCli(words, { cwd: EXAMPLE })).stdout);
+  expect(comparison.jobs).toBe(100);
+  expect(comparison.evictions).toBeGreaterThan(first.evictions);
+});
+
 test.each([
   ["as a script writes them", {}],
   [

@@ -3,7 +3,4 @@
 # Runs the Azure tests with Azure's published schema and examples, from spot/azure-fleet in $FAIRLEAD_DATASETS.
 set -euo pipefail
 cd "$(dirname "$(realpath "$0")")/../../.."
-. test/clients/sandbox.sh
-
-export FAIRLEAD_TEST_AZURE_SCHEMA=1
-vitest_offline clients test/clients/azure- "$@"
+FAIRLEAD_TEST_AZURE_SCHEMA=1 exec test/clients/run.sh test/clients/azure- "$@"
