@@ -1,22 +1,23 @@
 // The data and the protocol are from Weng et al., "Beware of Fragmentation", USENIX ATC 2023.
 import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import type { PlacementProfile } from "../src/model/config/placement-profile.ts";
 import { BUILT_IN_PROFILES } from "../src/scheduler/placement/built-in-profiles.ts";
 import { readNodes, readPods } from "../src/simulator/alibaba.ts";
 import { atDemand } from "../src/simulator/demand.ts";
 import { pack } from "../src/simulator/pack.ts";
 import { Random } from "../src/simulator/random.ts";
+import { datasetPath } from "../test/support/datasets.ts";
 import { row } from "./report.ts";
 
-const DIRECTORY = resolve(process.env.FAIRLEAD_DATASETS ?? "../shared/data", "openb");
+const DIRECTORY = datasetPath("openb");
 const DEMAND = 1.3;
 const SEEDS = 10;
 const PUBLISHED_FGD = { default: 95.39, multigpu50: 97.18, cpu250: 93.41 };
 
 export async function packing(): Promise<void> {
   console.log(`GPU allocated on Alibaba's 2023 trace at ${DEMAND} times capacity: the mean of seeds 1 to ${SEEDS}`);
-  if (!existsSync(DIRECTORY)) return row("skipped", `there is no ${DIRECTORY}; set FAIRLEAD_DATASETS`);
+  if (!existsSync(DIRECTORY)) return row("Not measured", `${DIRECTORY} is missing; set FAIRLEAD_DATASETS`);
   const { rows: nodes } = await readNodes(join(DIRECTORY, "openb_node_list_gpu_node.csv"));
   for (const [list, published] of Object.entries(PUBLISHED_FGD)) {
     const { rows: pods } = await readPods(join(DIRECTORY, `openb_pod_list_${list}.csv`));

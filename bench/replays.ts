@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { Random } from "../src/simulator/random.ts";
+import { datasetPath } from "../test/support/datasets.ts";
 import { row } from "./report.ts";
 
 const BIN = fileURLToPath(new URL("../bin/fairlead.js", import.meta.url));
@@ -65,7 +66,7 @@ export async function replays(): Promise<void> {
 }
 
 export async function kthReplays(): Promise<void> {
-  const log = join(process.env.FAIRLEAD_DATASETS ?? "../shared/data", "swf", "KTH-SP2.swf");
+  const log = datasetPath("swf", "KTH-SP2.swf");
   console.log("KTH-SP2 on 100 processors, first in, first out");
   if (!existsSync(log)) return row("Not measured", `${log} is missing; set FAIRLEAD_DATASETS`);
   for (const backfill of ["none", "easy", "shortest-first"]) {

@@ -8,8 +8,9 @@ import { type Results, resultsOf } from "../src/simulator/results/results.ts";
 import { Schedule } from "../src/simulator/results/schedule.ts";
 import { scenarioOf } from "../src/simulator/scenario.ts";
 import type { TraceJob } from "../src/simulator/trace.ts";
+import { datasetPath } from "../test/support/datasets.ts";
 
-export const SPOT_TRACES = join(process.env.FAIRLEAD_DATASETS ?? "../shared/data", "spot", "traces");
+export const SPOT_TRACES = datasetPath("spot", "traces");
 export const CAPACITY = 16;
 export const DAYS = 10;
 

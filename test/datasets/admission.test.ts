@@ -1,12 +1,13 @@
 // What Kinitiras (github.com/k-cloud-labs) does with 82 cases, and its example policies. It needs the cue program.
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { basename, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { exactAmount } from "../../src/model/exact-amount.ts";
+import { datasetPath } from "../support/datasets.ts";
 import { scratchDirectory } from "../support/scratch.ts";
 import { runCli, ServerProcess } from "../support/server-process.ts";
 
-const DIRECTORY = resolve(process.env.FAIRLEAD_DATASETS ?? "../shared/data", "admission");
+const DIRECTORY = datasetPath("admission");
 
 interface Case {
   name: string;

@@ -3,8 +3,9 @@ import { expect, test } from "vitest";
 import { replay } from "../../src/simulator/replay.ts";
 import { scenarioOf } from "../../src/simulator/scenario.ts";
 import { readTrace } from "../../src/simulator/traces/read-trace.ts";
+import { datasetPath } from "../support/datasets.ts";
 
-const SWF = join(process.env.FAIRLEAD_DATASETS ?? "../shared/data", "swf");
+const SWF = datasetPath("swf");
 
 // KTH's backfill figures are published with Gaussier et al., SC 2015. The rest are from an independent simulation.
 test.each([

@@ -1,13 +1,14 @@
 // Copies of real machines' /sys, from the tests of hwloc (github.com/open-mpi/hwloc, BSD-3-Clause).
 import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import type { Affinity } from "../../src/executors/local/affinity.ts";
 import { readTopology } from "../../src/executors/local/topology.ts";
+import { datasetPath } from "../support/datasets.ts";
 import { scratchDirectory } from "../support/scratch.ts";
 
-const ARCHIVES = resolve(process.env.FAIRLEAD_DATASETS ?? "../shared/data", "numa");
+const ARCHIVES = datasetPath("numa");
 
 function readMachine(prefix: string, allowed: Affinity = {}) {
   const archive = readdirSync(ARCHIVES).find((name) => name.startsWith(prefix));

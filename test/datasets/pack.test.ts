@@ -1,5 +1,5 @@
 // Alibaba's 2023 GPU trace, with the protocol of Weng et al., "Beware of Fragmentation", USENIX ATC 2023.
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import type { PlacementProfile } from "../../src/model/config/placement-profile.ts";
 import { BUILT_IN_PROFILES } from "../../src/scheduler/placement/built-in-profiles.ts";
@@ -7,8 +7,9 @@ import { readNodes, readPods } from "../../src/simulator/alibaba.ts";
 import { atDemand } from "../../src/simulator/demand.ts";
 import { pack } from "../../src/simulator/pack.ts";
 import { Random } from "../../src/simulator/random.ts";
+import { datasetPath } from "../support/datasets.ts";
 
-const DIRECTORY = resolve(process.env.FAIRLEAD_DATASETS ?? "../shared/data", "openb");
+const DIRECTORY = datasetPath("openb");
 const SEEDS = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10];
 
 // The floors are what an independent reproduction of FGD allocates.

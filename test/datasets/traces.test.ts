@@ -1,10 +1,11 @@
 // Logs of the Parallel Workloads Archive, Slurm accounting as sites save it, and Alibaba's 2023 GPU trace.
 import { readdirSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readTrace } from "../../src/simulator/traces/read-trace.ts";
+import { datasetPath } from "../support/datasets.ts";
 
-const DIRECTORY = resolve(process.env.FAIRLEAD_DATASETS ?? "../shared/data");
+const DIRECTORY = datasetPath();
 const XDMOD_COLUMNS =
   "JobID,JobIDRaw,Cluster,Partition,QOS,Account,Group,GID,User,UID,Submit,Eligible,Start,End,Elapsed,ExitCode,State," +
   "NNodes,NCPUS,ReqCPUS,ReqMem,ReqTRES,AllocTRES,Timelimit,NodeList,JobName";

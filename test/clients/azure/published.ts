@@ -1,12 +1,11 @@
 // The schema is from Azure/azure-resource-manager-schemas and the examples from Azure/azure-rest-api-specs (both MIT).
 import { readFileSync } from "node:fs";
-import { resolve } from "node:path";
 import Ajv from "ajv-draft-04";
+import { datasetPath } from "../../support/datasets.ts";
 
 export const USES_PUBLISHED = process.env.FAIRLEAD_TEST_AZURE_SCHEMA === "1";
 
-const textOf = (path: string) =>
-  readFileSync(resolve(process.env.FAIRLEAD_DATASETS ?? "../shared/data", "spot/azure-fleet", path), "utf8");
+const textOf = (path: string) => readFileSync(datasetPath("spot/azure-fleet", path), "utf8");
 
 export const officialExample = (name: string) => JSON.parse(textOf(`examples/${name}.json`));
 
