@@ -1,5 +1,5 @@
 import { FleetState, newRecord } from "../fleet/fleet.ts";
-import type { FleetRow, Vm } from "../fleet/records.ts";
+import type { SavedFleetRow, Vm } from "../fleet/records.ts";
 import { rewind } from "../fleet/rewind.ts";
 import { FleetRows } from "../fleet/rows.ts";
 import { type FleetStanding, standingOf } from "../fleet/standing.ts";
@@ -45,7 +45,7 @@ export class Fleets {
   #lastCeilings = "[]";
   #hasNews = true;
 
-  constructor(rows: readonly FleetRow[], host: FleetHost, nowMs: number) {
+  constructor(rows: readonly SavedFleetRow[], host: FleetHost, nowMs: number) {
     this.#host = host;
     this.#lastRoundMs = nowMs - ROUND_GAP_MS;
     this.nodes = new FleetNodes(() =>
@@ -210,7 +210,7 @@ export class Fleets {
     return this.#actions.length === 0 ? [] : this.#actions.splice(0);
   }
 
-  takeRows(): FleetRow[] {
+  takeRows(): SavedFleetRow[] {
     const rows = [...this.#unsaved].flatMap((name) => this.#rows.changesOf(name, this.#fleets.get(name)));
     this.#unsaved.clear();
     return rows;

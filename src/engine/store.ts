@@ -1,4 +1,4 @@
-import type { FleetRow } from "../fleet/records.ts";
+import type { SavedFleetRow } from "../fleet/records.ts";
 import type { AuditEntry } from "../model/audit.ts";
 import type { StoredDocument } from "../model/config/document.ts";
 import type { Idempotency, JobHeader, JobRecord, JobState, Labels } from "../model/job.ts";
@@ -24,7 +24,7 @@ export interface Snapshot {
   readonly outlines: readonly StoredText[];
   readonly usage: readonly ShareUsage[];
   readonly cordons: readonly (readonly [node: string, Cordon])[];
-  readonly fleets: readonly FleetRow[];
+  readonly fleets: readonly SavedFleetRow[];
   readonly lastSerial: number;
 }
 
@@ -65,7 +65,7 @@ export interface Changes {
   readonly usage: readonly UsageChange[];
   /** Undefined lifts one. */
   readonly cordons: readonly (readonly [node: string, Cordon | undefined])[];
-  readonly fleets: readonly FleetRow[];
+  readonly fleets: readonly SavedFleetRow[];
   readonly audit: readonly AuditEntry[];
 }
 

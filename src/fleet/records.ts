@@ -98,7 +98,7 @@ export interface FleetRecord {
 }
 
 /** A fleet's own record has the empty id. The others are its VMs and what each share has cost. */
-export interface FleetRow {
+export interface SavedFleetRow {
   readonly fleet: string;
   readonly id: string;
   /** JSON; undefined deletes the row. */

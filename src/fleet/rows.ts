@@ -1,5 +1,5 @@
 import { FleetState } from "./fleet.ts";
-import type { FleetRow } from "./records.ts";
+import type { SavedFleetRow } from "./records.ts";
 
 const VM = "vm ";
 const SHARE = "share ";
@@ -8,7 +8,7 @@ const SHARE = "share ";
 export class FleetRows {
   readonly #saved = new Map<string, Map<string, string>>();
 
-  load(rows: readonly FleetRow[]): FleetState[] {
+  load(rows: readonly SavedFleetRow[]): FleetState[] {
     for (const { fleet, id, body } of rows) this.#saved.set(fleet, (this.#saved.get(fleet) ?? new Map()).set(id, body));
     return [...this.#saved].map(([name, bodies]) => {
       const under = (prefix: string): [string, string][] => [...bodies].filter(([id]) => id.startsWith(prefix));
@@ -23,7 +23,7 @@ export class FleetRows {
   }
 
   /** Without a state, the fleet is gone. */
-  changesOf(fleet: string, state: FleetState | undefined): FleetRow[] {
+  changesOf(fleet: string, state: FleetState | undefined): SavedFleetRow[] {
     const [before, now] = [this.#saved.get(fleet) ?? new Map<string, string>(), new Map<string, string>()];
     if (state) {
       now.set("", JSON.stringify(state.roster.record));
