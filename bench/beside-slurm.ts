@@ -8,7 +8,7 @@ import { slurmArrayRate, slurmLatency, slurmSeparateRate, slurmSubmissionRate } 
 import { latencyOf, latencyThroughApi, logOnceFinished, READ_CLOCK } from "./start-latency.ts";
 import { rateOfRunning, trivialRates } from "./trivial-jobs.ts";
 
-const ROUNDS = 3;
+const ROUNDS = 5;
 /** How many jobs each way of submitting gets in a round, so that each takes seconds. */
 const RUN = { fairlead: 2000, slurm: 200, cli: 16 };
 const QUEUED = { api: 4000, sbatch: 300, cli: 16 };

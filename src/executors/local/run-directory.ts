@@ -2,6 +2,7 @@ import { createHash, randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, symlinkSync, unlinkSync, writeFileSync } from "node:fs";
 import { mkdir, open, readdir, rename, rm } from "node:fs/promises";
 import { resolve } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { type AttemptRecord, parseRecord } from "./record.ts";
 import { errorCode, readKernelFile } from "./system-error.ts";
 
@@ -109,7 +110,8 @@ export class RunDirectory {
   }
 
   async discard(name: string, mayHaveScratch: boolean): Promise<void> {
-    // Handing this to the thread pool would cost more than doing it.
+    // The job that takes this one's place goes out first. The thread pool would cost more than the removal does.
+    await setImmediate();
     removeFile(this.recordPath(name));
     if (mayHaveScratch) await rm(this.scratchPath(name), { recursive: true, force: true });
   }

@@ -14,6 +14,7 @@ our $TICK_MS = 100;
 
 # A job that ends sooner has its start and end reported together, which saves the server a commit.
 my $START_NEWS_DELAY_MS = 4;
+my $EXEC_PATIENCE_MS = 5;
 my $COPY_PATIENCE_MS = 30_000;
 my $COPY_PATIENCE_AFTER_STOP_MS = 1000;
 my $READ_BYTES = 65536;
@@ -22,7 +23,6 @@ my $LONGEST_ENDING = 1500;
 
 sub new {
     my ($class, $server, $request, $record, $reader, $writer) = @_;
-    System::set_blocking($reader, 0);
     my %parts = (server => $server, request => $request, record => $record, reader => $reader, writer => $writer);
     return bless { %parts, log => Log->new($request), statuses => {} }, $class;
 }
@@ -112,6 +112,7 @@ sub spawn {
     $self->hear_stop;
     return (undef, $STOPPED_EARLY) if $self->is_stopping && !$essential;
     pipe(my $failures, my $failure_writer) or return (undef, "notStarted - cannot make a pipe: $!");
+    vec(my $readable = '', fileno $failures, 1) = 1;
     my $pid = fork // return (undef, "notStarted - cannot fork: $!");
     if ($pid == 0) {
         POSIX::setsid();
@@ -120,6 +121,8 @@ sub spawn {
         POSIX::_exit(1);
     }
     close $failure_writer;
+    # Until the child execs, each page that either writes to is copied, so the keeper first keeps still.
+    select($readable, undef, undef, $EXEC_PATIENCE_MS / 1000);
     $self->{statuses}{$pid} = undef;
 
     until ($self->pause($TICK_MS, fileno $failures)) {

@@ -49,23 +49,36 @@ sub enter_directory {
     die "$code cannot enter the working directory " . quoted($request->{directory}) . ": $!\n";
 }
 
-# Looks the program up as a shell does, and never returns.
-sub execute {
+# What `execute` needs. It is made before the fork, since each page that a child writes to must first be copied.
+sub command {
     my ($arguments, $environment, $search_path) = @_;
     my $program = $arguments->[0];
     my $is_path = index($program, '/') >= 0;
     my @candidates = $is_path ? $program : map { ($_ eq '' ? '.' : $_) . "/$program" } split /:/, $search_path, -1;
+    return {
+        program     => $program,
+        is_path     => $is_path,
+        candidates  => \@candidates,
+        arguments   => System::vector_of($arguments),
+        environment => System::vector_of($environment),
+    };
+}
+
+# Looks the program up as a shell does, and never returns.
+sub execute {
+    my ($command) = @_;
     my $failure;
-    for my $path (@candidates) {
-        next if !$is_path && !-f $path;
-        System::execute($path, $arguments, $environment);
+    for my $path (@{ $command->{candidates} }) {
+        next if !$command->{is_path} && !-f $path;
+        System::execute($path, $command->{arguments}, $command->{environment});
         my $error = $! + 0;
-        System::execute('/bin/sh', [ 'sh', '--', $path, @$arguments[ 1 .. $#$arguments ] ], $environment)
+        my (undef, @rest) = @{ $command->{arguments}{items} };
+        System::execute('/bin/sh', System::vector_of([ 'sh', '--', $path, @rest ]), $command->{environment})
             if $error == POSIX::ENOEXEC && -T $path;
         $failure //= explain($path, $error);
         last if $error != POSIX::EACCES;
     }
-    die $failure // "$NOT_FOUND cannot run " . quoted($program) . ": not found in the job's PATH\n";
+    die $failure // "$NOT_FOUND cannot run " . quoted($command->{program}) . ": not found in the job's PATH\n";
 }
 
 sub explain {

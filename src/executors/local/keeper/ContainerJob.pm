@@ -35,12 +35,13 @@ sub run {
 sub spawn_client {
     my ($attempt, $output, @arguments) = @_;
     my $request = $attempt->{request};
+    my $command = Child::command([ $request->{runtime}, @arguments ], [ Server::list($request->{environment}) ], '');
     my $become = sub {
         Child::send_output_to($output);
         chdir $request->{scratch};
         # A container inherits the affinity of what starts it, and a wider cpuset would not undo that.
         Affinity::go_home() if $arguments[0] eq 'start' && Affinity::is_narrowed();
-        Child::execute([ $request->{runtime}, @arguments ], [ Server::list($request->{environment}) ], '');
+        Child::execute($command);
     };
     return $attempt->spawn($become, 'essential');
 }

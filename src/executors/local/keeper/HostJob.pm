@@ -39,6 +39,7 @@ sub start {
     my $request = $attempt->{request};
     my @arguments = Server::list($request->{arguments});
     my @environment = Server::list($request->{environment});
+    my $command = Child::command(\@arguments, \@environment, $request->{searchPath});
 
     # Opening /dev/stderr opens the pipe afresh, which only its owner may do.
     my ($uid, $gid) = Server::list($request->{user});
@@ -56,7 +57,7 @@ sub start {
         Child::switch_user($request) if $request->{user};
         Child::set_ulimits($request) if $request->{ulimits} && $request->{confined};
         Child::enter_directory($request);
-        Child::execute(\@arguments, \@environment, $request->{searchPath});
+        Child::execute($command);
     });
     $attempt->started($at_ms, $pid) if $pid;
     return ($pid, $ending);

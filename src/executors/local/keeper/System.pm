@@ -100,17 +100,19 @@ sub bind_memory {
     return $calls && syscall($calls->{set_mempolicy}, $MPOL_BIND, $set, 8 * $SET_BYTES) == 0;
 }
 
+# A list of strings, with the pointers to them that `execute` needs.
+sub vector_of {
+    my ($items) = @_;
+    return { items => $items, pointers => pack 'p*', @$items, undef };
+}
+
 # Returns only on failure. The direct call spares filling %ENV, which is slow in a freshly forked process.
 sub execute {
     my ($path, $arguments, $environment) = @_;
-    if ($calls) {
-        my ($argv, $envp) = map { pack 'p*', @$_, undef } $arguments, $environment;
-        syscall($calls->{execve}, "$path", $argv, $envp);
-        return;
-    }
-    %ENV = map { split /=/, $_, 2 } @$environment;
+    return syscall($calls->{execve}, $path, $arguments->{pointers}, $environment->{pointers}) if $calls;
+    %ENV = map { split /=/, $_, 2 } @{ $environment->{items} };
     no warnings 'exec';
-    exec {$path} @$arguments;
+    exec {$path} @{ $arguments->{items} };
 }
 
 sub set_blocking {

@@ -26,9 +26,13 @@ $SIG{FPE} = 'DEFAULT';
 my $server = Server->new;
 my $identity = "$$ " . System::start_ticks($$);
 
-while (my $request = $server->next_request) {
+while (1) {
+    # Made while the server commits, so that the job need not wait for it.
     pipe(my $reader, my $writer) or die "cannot make a pipe: $!\n";
+    System::set_blocking($reader, 0);
     my $pipe_inode = (stat $reader)[1];
+
+    my $request = $server->next_request or last;
     my $record = Record->claim($request, "claimed $identity $pipe_inode $request->{leftovers}");
     if (!ref $record) {
         $server->send_line("unclaimed $record");
