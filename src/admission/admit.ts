@@ -7,6 +7,7 @@ import type { Dependency, Submission } from "../model/job.ts";
 import type { JobRequest } from "../model/job-request.ts";
 import { commandLineOf, containerOf, HOST_IMAGE, type JobSpec, NO_ACCOUNT, type Variables } from "../model/job-spec.ts";
 import { type Actor, defaultShareOf, ownsShare } from "../model/key.ts";
+import { onceForEach } from "../model/once-for-each.ts";
 import { Refusal } from "../model/refusal.ts";
 import { checkGrantsStayInShare, groupsOf, groupsThatCanRun, ignoredInGroups } from "./check-groups.ts";
 import { checkQueuesNamed } from "./check-placement.ts";
@@ -42,6 +43,9 @@ export interface Admitted {
   readonly submission: Submission;
   readonly warnings: string[];
 }
+
+/** All of a key's waiting jobs share it. */
+const submitterOf = onceForEach(({ accessKeyId, name }: Actor): Submission["submittedBy"] => ({ accessKeyId, name }));
 
 interface Base {
   readonly spec: JobSpec;
@@ -205,7 +209,7 @@ export function admit(
     queue: queue.metadata.name,
     share,
     priority: job.priority,
-    submittedBy: { accessKeyId: actor.accessKeyId, name: actor.name },
+    submittedBy: submitterOf(actor),
     after: after?.length ? after : undefined,
     array,
     labels: job.labels,

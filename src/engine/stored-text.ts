@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import type { JobSpec } from "../model/job-spec.ts";
+import { onceForEach } from "../model/once-for-each.ts";
 import { splitSpec } from "../model/particulars.ts";
 
 /** What jobs have in common is stored once, under its hash. */
@@ -13,18 +14,7 @@ export function hashOf(text: string): string {
   return Buffer.from(hash("sha256", text).slice(0, 32), "hex").toString("base64url");
 }
 
-/** A replay submits the same spec many times, and a sweep the same record of admission. */
-function onceForEach<Value extends object, Result>(make: (value: Value) => Result): (value: Value) => Result {
-  const results = new WeakMap<Value, Result>();
-  return (value) => {
-    const known = results.get(value);
-    if (known) return known;
-    const result = make(value);
-    results.set(value, result);
-    return result;
-  };
-}
-
+// A replay submits the same spec many times, and a sweep the same record of admission.
 export const storedTextOf = onceForEach((value: object): StoredText => {
   const text = JSON.stringify(value);
   return { text, hash: hashOf(text) };

@@ -7,6 +7,7 @@ import type { Labels } from "./job.ts";
 import { HOST_IMAGE } from "./job-spec.ts";
 import { isDnsLabel, isLabelKey, isLabelValue } from "./kubernetes-names.ts";
 import { poolOfCluster } from "./node.ts";
+import { onceForEach } from "./once-for-each.ts";
 import { parseMillis, type Quantity } from "./quantity.ts";
 import { type FieldPath, quote, Refusal } from "./refusal.ts";
 import { RESERVED_LABEL_PREFIX } from "./schema.ts";
@@ -170,11 +171,5 @@ function readTemplate(settings: KubernetesSettings): GroupTemplate {
   };
 }
 
-const templates = new WeakMap<KubernetesSettings, GroupTemplate>();
-
 /** Refuses settings that could not make a valid pod. */
-export function templateOf(settings: KubernetesSettings): GroupTemplate {
-  const template = templates.get(settings) ?? readTemplate(settings);
-  templates.set(settings, template);
-  return template;
-}
+export const templateOf = onceForEach(readTemplate);

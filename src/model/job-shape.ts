@@ -1,6 +1,7 @@
 import { type AffinityRules, rulesOf } from "./affinity.ts";
 import { type GuardedField, guardedFieldsOf } from "./guarded-fields.ts";
 import { containerOf, type JobSpec } from "./job-spec.ts";
+import { onceForEach } from "./once-for-each.ts";
 import { parseAmount, parseMemory, parseMillis, type Quantity } from "./quantity.ts";
 import type { Extras } from "./resources.ts";
 import { GPU } from "./resources.ts";
@@ -121,11 +122,7 @@ export function needsOf(spec: JobSpec): JobNeeds {
   };
 }
 
-const shyShapes = new WeakMap<JobShape, JobShape>();
-
 /** The same object for the same shape, as the scheduler needs. */
-export function avoidingSpot(shape: JobShape): JobShape {
-  const shy = shyShapes.get(shape) ?? makeShape({ ...shape, runtime: { ...shape.runtime, avoidsSpot: true } });
-  shyShapes.set(shape, shy);
-  return shy;
-}
+export const avoidingSpot = onceForEach(
+  (shape: JobShape): JobShape => makeShape({ ...shape, runtime: { ...shape.runtime, avoidsSpot: true } }),
+);

@@ -3,7 +3,6 @@ import Database from "better-sqlite3";
 import { type Dialect, SQLITE, type Sql, type SqlValue, type Statement } from "./sql.ts";
 
 const MOST_PREPARED = 256;
-const CACHE_KIB = 64 * 1024;
 
 interface Prepared {
   readonly statement: Database.Statement;
@@ -37,7 +36,6 @@ export class Sqlite implements Sql {
       this.#database.pragma("fullfsync = ON");
       // Ids and hashes are random, so each job dirties several index pages. Rarer checkpoints copy each page once.
       this.#database.pragma("wal_autocheckpoint = 8192");
-      this.#database.pragma(`cache_size = -${CACHE_KIB}`);
       this.#database.pragma(`journal_size_limit = ${64 * 2 ** 20}`);
     } catch (error) {
       this.#database.close();

@@ -1,4 +1,5 @@
 import { keyOf } from "../../model/config/catalog.ts";
+import { onceForEach } from "../../model/once-for-each.ts";
 import type { RuleName } from "../../model/policy/applied.ts";
 import { type Mode, OPERATIONS, type Operation } from "../../model/policy/common-schema.ts";
 import type { OverrideRule } from "../../model/policy/override-schema.ts";
@@ -69,11 +70,5 @@ export class PolicySet {
   }
 }
 
-const compiled = new WeakMap<readonly Policy[], PolicySet>();
-
 /** Compiles once for each list. */
-export function policySetOf(policies: readonly Policy[]): PolicySet {
-  const set = compiled.get(policies) ?? new PolicySet(policies);
-  compiled.set(policies, set);
-  return set;
-}
+export const policySetOf = onceForEach((policies: readonly Policy[]): PolicySet => new PolicySet(policies));

@@ -1,5 +1,6 @@
 import type { Engine } from "../../engine/engine.ts";
 import type { Outlook } from "../../model/diagnosis.ts";
+import { onceForEach } from "../../model/once-for-each.ts";
 import type { Prospect } from "../../scheduler/scheduler.ts";
 
 /** Rehearsals may take this much time in a burst, and a twentieth of the time beyond it. */
@@ -14,13 +15,7 @@ interface Rehearsals {
   front?: { readonly revision: number; readonly ids: ReadonlySet<string> };
 }
 
-const byEngine = new WeakMap<Engine, Rehearsals>();
-
-function rehearsalsOf(engine: Engine): Rehearsals {
-  const rehearsals: Rehearsals = byEngine.get(engine) ?? { restedAtMs: 0, starts: new Map() };
-  byEngine.set(engine, rehearsals);
-  return rehearsals;
-}
+const rehearsalsOf = onceForEach<Engine, Rehearsals>(() => ({ restedAtMs: 0, starts: new Map() }));
 
 function isAffordable({ restedAtMs }: Rehearsals): boolean {
   return restedAtMs - performance.now() < BURST_MS * REST_FACTOR;
