@@ -6,6 +6,7 @@ import { admit } from "../build/admission/admit.js";
 import { Engine } from "../build/engine/engine.js";
 import { EMPTY_SNAPSHOT } from "../build/engine/store.js";
 import { readDocument } from "../build/model/config/document.js";
+import { HISTORY_MS } from "../build/scheduler/fair-share/usage-ledger.js";
 import { fairShare, group } from "../test/support/documents.ts";
 import { ADMIN, node } from "../test/support/virtual-cluster.ts";
 import { commandOf, JOB, SHARES, shareOf } from "./queued-jobs.ts";
@@ -15,6 +16,9 @@ const SLOTS = 500;
 const RUN_MS = 60_000;
 const WARM_UP_JOBS = 20_000;
 const HOST = { canSwitchUser: false, ignoreImages: false };
+
+/** Node joins a UUID from pieces that take ten times its size, until something reads it whole, as the store does. */
+const newId = (): string => Buffer.from(randomUUID()).toString();
 
 function heapMib(): number {
   setFlagsFromString("--expose-gc");
@@ -38,9 +42,16 @@ class DrivenEngine {
       const number = this.#submitted++;
       const request = { ...JOB, name: `align-${number}`, share: shareOf(number), command: commandOf(`s-${number}`) };
       const { submission } = admit({ actor: ADMIN, request }, this.#engine.config, HOST);
-      this.#engine.submit({ id: randomUUID(), submission }, this.#nowMs);
+      this.#engine.submit({ id: newId(), submission }, this.#nowMs);
       if (left % SLOTS === 0) this.#engine.takeOutput();
     }
+  }
+
+  /** Lets the longest window of any policy go by, and sweeps as the server does. */
+  outliveUsage(): void {
+    this.#nowMs += HISTORY_MS;
+    this.#engine.expire([], 0, this.#nowMs);
+    this.#engine.takeOutput();
   }
 
   /** Throws unless that many succeed. */
@@ -71,11 +82,14 @@ export function throughTheEngine(count: number): void {
   show("new");
   engine.queue(WARM_UP_JOBS);
   engine.drain(WARM_UP_JOBS);
+  engine.outliveUsage();
   show(`idle, after ${WARM_UP_JOBS.toLocaleString("en-US")} jobs`);
   engine.queue(count);
   show("with all of them queued");
   engine.drain(count);
-  show("idle again", "back to its starting level");
+  show("idle again, with the shares' history of use");
+  engine.outliveUsage();
+  show("once that history is a week old", "back to its starting level");
   // The engine must outlive the last reading.
   engine.drain(0);
 }

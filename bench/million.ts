@@ -2,16 +2,17 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type ServerProcess, until } from "../test/support/server-process.ts";
+import { ServerProcess, until } from "../test/support/server-process.ts";
+import { distinct, setUp, submitAll } from "./batch-submissions.ts";
 import { throughTheEngine } from "./engine-memory.ts";
 import { type Commands, JOB, SHARES, serverWithQueue, shareOf } from "./queued-jobs.ts";
-import { median, row, spread } from "./report.ts";
+import { median, rateOf, row, spread } from "./report.ts";
 import { SigningClient } from "./signing-client.ts";
 
 const MANY = Number(process.env.JOBS ?? 1_000_000);
 const FEW = 10_000;
 const ROUNDS = Number(process.env.ROUNDS ?? 3);
-const READS_OF_EACH_KIND = Number(process.env.READS ?? 200);
+const READS_OF_EACH_KIND = Number(process.env.READS ?? 500);
 const WARM_UP_MS = 3000;
 const PASSES_MS = 1500;
 
@@ -105,6 +106,12 @@ async function periodicPassTimes(server: ServerProcess): Promise<number[]> {
   }
 }
 
+/** They would outlive the server. */
+async function stopRunningJobs(server: ServerProcess): Promise<void> {
+  await server.ok("POST", "/nodes/local/drain", {});
+  await until(async () => (await server.ok("GET", "/nodes")).nodes[0].runningJobs === 0, "the last jobs to end");
+}
+
 async function measure(directory: string, count: number, commands: Commands): Promise<Figures> {
   const server = await serverWithQueue(directory, count, commands);
   const [readySeconds, peakMib]: number[][] = [[], []];
@@ -121,8 +128,7 @@ async function measure(directory: string, count: number, commands: Commands): Pr
     const startingPassMs = await passTimes(server, "starts");
     const readsMs = await readTimes(server, count);
     const periodicPassMs = await periodicPassTimes(server);
-    await server.ok("POST", "/nodes/local/cordon", {});
-    await until(async () => (await server.ok("GET", "/nodes")).nodes[0].runningJobs === 0, "the last jobs to end");
+    await stopRunningJobs(server);
     return { readySeconds, peakMib: [...peakMib, peakMibOf(server)], startingPassMs, periodicPassMs, readsMs };
   } finally {
     await server.kill("SIGTERM");
@@ -145,9 +151,28 @@ function report(many: Figures, few: Figures): void {
   }
 }
 
-/** `STORE=DIRECTORY` keeps the jobs for the next run, and `PARTS` picks from identical, distinct and engine. */
+/** With no restart, so that whatever a submission leaves in memory counts. */
+async function throughTheApi(): Promise<void> {
+  console.log(`${counted(MANY)} SubmitJob calls in ${SHARES} shares, each with its own override`);
+  const server = await new ServerProcess({ args: ["--cpus", "2"] }).restart();
+  const client = new SigningClient(server.admin.endpoint, server.admin);
+  try {
+    await setUp(server, client);
+    const requestOf = (number: number): object => ({ ...distinct(number), shareIdentifier: `team${number % SHARES}` });
+    const rate = await rateOf(MANY, () => submitAll(client, MANY, requestOf));
+    row("submitted", `${counted(Math.round(rate))}/s`);
+    row("most resident", `${`${peakMibOf(server).toFixed(0)} MiB`.padEnd(46)}under 1,024 MiB`);
+    await stopRunningJobs(server);
+  } finally {
+    client.close();
+    await server.dispose();
+  }
+  console.log();
+}
+
+/** `STORE=DIRECTORY` keeps the jobs for the next run, and `PARTS` picks from identical, distinct, api and engine. */
 export async function millionJobs(): Promise<void> {
-  const parts = (process.env.PARTS ?? "identical,distinct,engine").split(",");
+  const parts = (process.env.PARTS ?? "identical,distinct,api,engine").split(",");
   const directory = process.env.STORE ?? mkdtempSync(join(tmpdir(), "fairlead-million-"));
   try {
     for (const commands of (["identical", "distinct"] as const).filter((part) => parts.includes(part))) {
@@ -159,5 +184,6 @@ export async function millionJobs(): Promise<void> {
   } finally {
     if (!process.env.STORE) rmSync(directory, { recursive: true, force: true });
   }
+  if (parts.includes("api")) await throughTheApi();
   if (parts.includes("engine")) throughTheEngine(MANY);
 }
