@@ -22,8 +22,9 @@ beforeAll(async () => {
 });
 afterAll(() => server.dispose());
 
-const member = (name: string, shares = [name]): Promise<Key> =>
-  server.ok("POST", "/keys", { name, shares, user: "nobody" });
+/** A member cannot have the server's own account. */
+const user = process.getuid?.() === 65534 ? "daemon" : "nobody";
+const member = (name: string, shares = [name]): Promise<Key> => server.ok("POST", "/keys", { name, shares, user });
 
 async function stillWorks() {
   expect((await server.finished(await server.submit({ command: ["true"] }))).status).toBe("SUCCEEDED");

@@ -37,7 +37,8 @@ export function spawnCli(args: string[], { env, cwd }: CliOptions = {}) {
   const base = {
     ...Object.fromEntries(inherited),
     XDG_CONFIG_HOME: nowhere,
-    XDG_DATA_HOME: nowhere,
+    // Rootless podman makes its storage here as soon as a server looks for it.
+    XDG_DATA_HOME: join(tmpdir(), `fairlead-test-data-${process.getuid?.()}`),
     KUBECONFIG: nowhere,
   };
   return spawn(process.execPath, [BIN, ...args], { cwd, env: { ...base, ...env } });
