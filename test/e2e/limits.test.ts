@@ -102,11 +102,14 @@ describe("with a heap of 512 MiB", () => {
     const slow = await member("slow");
     const padded = Buffer.from(`{}${" ".repeat(MIB)}`);
     const statusOf = async (key: Key) => (await server.api("POST", "/jobs/forecast", padded, key)).status;
+    // A server that is not root runs no member's jobs, and says that first.
+    const usual = process.getuid?.() === 0 ? 400 : 403;
+    expect(await statusOf(slow)).toBe(usual);
     const stalled = Array.from({ length: 8 }, () => announce("/api/v1/jobs", 4 * MIB, bearer(slow)));
     await until(async () => (await statusOf(slow)) === 429);
     expect(await statusOf(server.admin)).toBe(400);
     for (const outgoing of stalled) outgoing.destroy();
-    await until(async () => (await statusOf(slow)) === 400);
+    await until(async () => (await statusOf(slow)) === usual);
   });
 
   test("work is refused before the heap is full, while small shares go on, and a restart loads it all", async () => {

@@ -33,13 +33,13 @@ export function spawnCli(args: string[], { env, cwd }: CliOptions = {}) {
   const inherited = Object.entries(process.env).filter(
     ([name]) => !/^(FAIRLEAD_|KUBERNETES_SERVICE_|NODE_EXTRA_CA_CERTS)/.test(name),
   );
-  const nowhere = join(tmpdir(), `fairlead-nowhere-${process.pid}`);
+  // One for all runs, because rootless podman makes folders there as soon as a server looks for it.
+  const home = join(tmpdir(), `fairlead-test-home-${process.getuid?.()}`);
   const base = {
     ...Object.fromEntries(inherited),
-    XDG_CONFIG_HOME: nowhere,
-    // Rootless podman makes its storage here as soon as a server looks for it.
-    XDG_DATA_HOME: join(tmpdir(), `fairlead-test-data-${process.getuid?.()}`),
-    KUBECONFIG: nowhere,
+    XDG_CONFIG_HOME: home,
+    XDG_DATA_HOME: home,
+    KUBECONFIG: join(home, "no-kubeconfig"),
   };
   return spawn(process.execPath, [BIN, ...args], { cwd, env: { ...base, ...env } });
 }
