@@ -16,6 +16,8 @@ export type { JobFilter };
 const SERIALS_PER_SLICE = 4096;
 const SHARE_JOBS_PER_SLICE = 256;
 const TURN_MS = 8;
+/** With a bare parameter there, SQLite compiles the statement again at each call. */
+const LIMIT = "LIMIT CAST(? AS BIGINT)";
 
 export interface StoredJob extends JobRecord {
   readonly labels: Labels;
@@ -126,7 +128,7 @@ export class JobHistory {
       ],
       "AND",
     );
-    const query = `SELECT array_index, state FROM children WHERE ${where} ORDER BY array_index LIMIT ?`;
+    const query = `SELECT array_index, state FROM children WHERE ${where} ORDER BY array_index ${LIMIT}`;
     return (await this.#sql.all<ChildRow>(query, [...parameters, limit])).map((row) => childOf(parent, row));
   }
 
@@ -168,7 +170,7 @@ export class JobHistory {
   }
 
   async #jobs([where, ...parameters]: Condition, order: string, limit: number): Promise<StoredJob[]> {
-    const query = `SELECT ${HEADER_COLUMNS}, labels, definition, state FROM jobs WHERE ${where} ORDER BY ${order} LIMIT ?`;
+    const query = `SELECT ${HEADER_COLUMNS}, labels, definition, state FROM jobs WHERE ${where} ORDER BY ${order} ${LIMIT}`;
     const rows = await this.#sql.all<JobRow & { labels: string; definition: string | null }>(query, [
       ...parameters,
       limit,

@@ -6,7 +6,7 @@ import { type Catalog, groupSpecOf } from "../../../model/config/catalog.ts";
 import { BLOCKAGE_CODES, standardReasonsOf } from "../../../model/ending-words.ts";
 import { templateOf } from "../../../model/group-template.ts";
 import { type Attempt, idOf, type JobRecord } from "../../../model/job.ts";
-import { shapeOf } from "../../../model/job-shape.ts";
+import { needsOf } from "../../../model/job-shape.ts";
 import type { JobSpec } from "../../../model/job-spec.ts";
 import { clusterOfPool } from "../../../model/node.ts";
 import { exitCodeOf } from "../../../model/outcome.ts";
@@ -112,7 +112,7 @@ function latestLogStreamOf(job: JobRecord, spec: JobSpec): string | undefined {
 }
 
 function ecsDetailOf(job: JobRecord, spec: JobSpec, properties: ContainerProperties | undefined): object {
-  const { cpuMillis, memoryBytes } = shapeOf(spec);
+  const { cpuMillis, memoryBytes } = needsOf(spec);
   return {
     attempts: endedAttemptsOf(job, (attempt, ref) => ({
       container: { ...resultOf(attempt), logStreamName: logStreamOf(spec, ref) },

@@ -1,5 +1,5 @@
 // From Fairlead's fields to AWS's.
-import { shapeOf } from "../../../model/job-shape.ts";
+import { needsOf } from "../../../model/job-shape.ts";
 import { commandLineOf, containerOf, type JobSpec } from "../../../model/job-spec.ts";
 import { formatMillis, parseBytes } from "../../../model/quantity.ts";
 import { SHARED_MEMORY_PATH } from "../container-settings.ts";
@@ -11,7 +11,7 @@ import { describePod, plainVariablesOf } from "./pod.ts";
 export const mebibytesOf = (bytes: number): number => Math.ceil(bytes / 2 ** 20);
 
 function requirementsOf(spec: JobSpec): ContainerProperties["resourceRequirements"] {
-  const { cpuMillis, memoryBytes, gpuMillis } = shapeOf(spec);
+  const { cpuMillis, memoryBytes, gpuMillis } = needsOf(spec);
   return [
     ...(cpuMillis ? [{ type: "VCPU" as const, value: formatMillis(cpuMillis) }] : []),
     ...(memoryBytes ? [{ type: "MEMORY" as const, value: String(mebibytesOf(memoryBytes)) }] : []),
