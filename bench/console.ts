@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Browser, type BrowserContext, chromium, type Page } from "playwright-core";
+import type { Browser, BrowserContext, Page } from "playwright-core";
+import { launchChromium } from "../test/support/chromium.ts";
 import { type Key, ServerProcess } from "../test/support/server-process.ts";
 import { rateOf, rateRow, row, spread } from "./report.ts";
 import { RARE, storeJobs } from "./stored-jobs.ts";
@@ -145,7 +146,7 @@ async function measure(server: ServerProcess, browser: Browser): Promise<void> {
 export async function openConsole(): Promise<void> {
   const server = await filledServer();
   try {
-    const browser = await chromium.launch({ executablePath: "/usr/bin/chromium", args: ["--disable-gpu"] });
+    const browser = await launchChromium();
     await measure(server, browser).finally(() => browser.close());
   } finally {
     await (process.env.STORE ? server.kill("SIGTERM") : server.dispose());

@@ -67,6 +67,7 @@ function asSent({ metadata: { name, labels, annotations } = {}, spec }: V1Pod): 
       affinity,
       automountServiceAccountToken,
       enableServiceLinks,
+      shareProcessNamespace: spec?.shareProcessNamespace,
       containers: containers.map(({ name, image, command, env, resources }) => ({
         name,
         image,

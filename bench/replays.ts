@@ -9,7 +9,9 @@ import { datasetPath } from "../test/support/datasets.ts";
 import { row } from "./report.ts";
 
 const BIN = fileURLToPath(new URL("../bin/fairlead.js", import.meta.url));
-const REPORT_PEAK = 'data:text/javascript,process.on("exit",()=>console.error("peak",process.resourceUsage().maxRSS))';
+/** From /proc, because `maxRSS` begins at the parent's size. */
+const REPORT_PEAK = `data:text/javascript,import { readFileSync } from "node:fs";
+  process.on("exit", () => console.error("peak", /VmHWM:\\s*(\\d+)/.exec(readFileSync("/proc/self/status", "utf8"))[1]))`;
 const PROCESSORS = 1024;
 const LOAD = 0.85;
 const USERS = 200;

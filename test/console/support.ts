@@ -1,7 +1,7 @@
-import { execFileSync } from "node:child_process";
 import axe from "axe-core";
-import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
+import type { Browser, BrowserContextOptions, Page } from "playwright-core";
 import { afterAll, expect, onTestFinished } from "vitest";
+import { launchChromium } from "../support/chromium.ts";
 import type { Key, ServerProcess } from "../support/server-process.ts";
 
 const NARROW = { width: 360, height: 740 };
@@ -15,13 +15,7 @@ afterAll(async () => (await launched)?.close());
 
 /** A page of the system's Chromium, with cookies and storage of its own. It closes when the test ends. */
 export async function newPage(options: BrowserContextOptions = {}) {
-  // The headless shell is the same engine without a browser's windows, and opens a page in half the time.
-  launched ??= chromium.launch({
-    executablePath: execFileSync("sh", ["-c", "command -v chromium-headless-shell || command -v chromium"], {
-      encoding: "utf8",
-    }).trim(),
-    args: ["--disable-gpu", "--disable-quic"],
-  });
+  launched ??= launchChromium();
   const context = await (await launched).newContext(options);
   context.setDefaultTimeout(PATIENCE_MS);
   onTestFinished(() => context.close());
